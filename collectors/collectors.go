@@ -1,0 +1,82 @@
+// Package collectors gathers facts about MCP servers and hosts. It does all of
+// mcppol's I/O, observes and never judges, and lets no credential into a fact.
+//
+// A [Collector] turns a [Server] or a [Host] into a schemas.Target. It returns
+// no errors: what could not be seen, and why, is a fact too.
+package collectors
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"mcppol.dev/mcppol/collectors/internal/childenv"
+	"mcppol.dev/mcppol/collectors/internal/proc"
+	"mcppol.dev/mcppol/schemas"
+)
+
+// ErrUntrusted is what a [Server]'s Open returns, perhaps wrapped, for a file
+// that it may not read. The source is then absent, and not failed.
+var ErrUntrusted = errors.New("the config is not trusted")
+
+// Collector collects targets. The zero value is ready, and is safe for concurrent use.
+type Collector struct {
+	// Timeout bounds each target. The default is 30 seconds for a server and 60 for a host.
+	Timeout time.Duration
+	// Lock holds what was approved. It may be nil.
+	Lock *Lock
+	// Object, if set, sees a server's launch and approval before the server is
+	// started or contacted. It returns why that must not happen, or "".
+	Object func(context.Context, schemas.Target) string
+	// Evidence keeps whole replies, and not just their digests.
+	Evidence bool
+	Logger   hclog.Logger
+
+	once     sync.Once
+	starting chan struct{}
+}
+
+// startupShare is how long a program that is starting keeps a core to itself.
+const startupShare = 2 * time.Second
+
+// awaitCore lets programs start only as fast as the cores allow. One that hangs gives up its turn.
+func (c *Collector) awaitCore(ctx context.Context) (release func()) {
+	c.once.Do(func() { c.starting = make(chan struct{}, runtime.GOMAXPROCS(0)) })
+	select {
+	case c.starting <- struct{}{}:
+	case <-ctx.Done():
+		return func() {}
+	}
+	release = sync.OnceFunc(func() { <-c.starting })
+	time.AfterFunc(startupShare, release)
+	return release
+}
+
+func (c *Collector) logger(target string) hclog.Logger {
+	if c.Logger == nil {
+		return hclog.NewNullLogger()
+	}
+	return c.Logger.With("target", schemas.Escape(target))
+}
+
+// Main wraps the main function of a program that collects, and returns its exit
+// status. Hosts launch that same program as their shim server, and Main then
+// plays that part in place of run. It also sees that no child outlives run.
+func Main(run func() int) int {
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], childenv.ShimFlag) {
+		if err := childenv.Shim(strings.TrimPrefix(os.Args[1], childenv.ShimFlag), os.Environ(), os.Stdin, os.Stdout); err != nil {
+			_, _ = io.WriteString(os.Stderr, "mcppol shim: "+err.Error()+"\n")
+			return 2
+		}
+		return 0
+	}
+	defer proc.Adopt()()
+	return run()
+}

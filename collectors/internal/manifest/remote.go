@@ -1,0 +1,106 @@
+package manifest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"mcppol.dev/mcppol/collectors/internal/web"
+	"mcppol.dev/mcppol/schemas"
+)
+
+// Fetch reads a declaration from a URL. name stands for the URL in facts.
+func (r Reader) Fetch(ctx context.Context, client *http.Client, name, address string) (schemas.Surface, error) {
+	body, err := get(ctx, client, address)
+	if err != nil {
+		return schemas.Surface{}, fmt.Errorf("%s: %w", name, err)
+	}
+	defer body.Close()
+	surface, err := r.Declaration(name, body)
+	for i := range surface.Evidence {
+		surface.Evidence[i].Request, surface.Evidence[i].Status = "GET "+name, "200"
+	}
+	return surface, err
+}
+
+func get(ctx context.Context, client *http.Client, address string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, web.Cause(err)
+	}
+	request.Header.Set("Accept", "application/json, application/mcp-server-card+json, */*;q=0.1")
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, web.Cause(err)
+	}
+	if response.StatusCode != http.StatusOK || strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		return nil, errors.Join(fmt.Errorf("answered with HTTP %d, and no document", response.StatusCode), response.Body.Close())
+	}
+	return response.Body, nil
+}
+
+// discoveryTimeout bounds the search for a declaration that nobody named.
+const discoveryTimeout = 10 * time.Second
+
+// Discover looks for a declaration at the server's own origin, and prefers one that lists tools.
+func (r Reader) Discover(ctx context.Context, client *http.Client, server *url.URL) (found schemas.Surface, ok bool) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	at := func(path string) *url.URL { return &url.URL{Scheme: server.Scheme, Host: server.Host, Path: path} }
+	places := []func() *url.URL{
+		func() *url.URL { return at("/.well-known/mcp/server.json") },
+		func() *url.URL { return at(strings.TrimSuffix(server.Path, "/") + "/server-card") },
+		func() *url.URL { return at("/.well-known/mcp/server-card.json") },
+		func() *url.URL { return cataloguedCard(ctx, client, at("/.well-known/ai-catalog.json")) },
+	}
+	surfaces := make([]schemas.Surface, len(places))
+	var searches sync.WaitGroup
+	for i, place := range places {
+		searches.Go(func() {
+			if address := place(); address != nil {
+				// Most servers publish nothing, so a failure here is no fault.
+				surfaces[i], _ = r.Fetch(ctx, client, r.Redactor.Text(address.String()), address.String())
+			}
+		})
+	}
+	searches.Wait()
+	for _, surface := range surfaces {
+		if surface.State == schemas.Read && (!ok || found.Tools == nil && surface.Tools != nil) {
+			found, ok = surface, true
+		}
+	}
+	found.SelfPublished = ok
+	return found, ok
+}
+
+// cataloguedCard returns the address of a catalogue's only server card, if that is on the same origin.
+func cataloguedCard(ctx context.Context, client *http.Client, catalogue *url.URL) *url.URL {
+	body, err := get(ctx, client, catalogue.String())
+	if err != nil {
+		return nil
+	}
+	defer body.Close()
+	text, err := schemas.ReadText("", body)
+	if err != nil || schemas.Unmarshal("", text, nil) != nil {
+		return nil
+	}
+	var cards []*url.URL
+	for _, entry := range gjson.GetBytes(text, "entries").Array() {
+		card, err := catalogue.Parse(entry.Get("url").Str)
+		if err == nil && entry.Get("url").Exists() && strings.Contains(entry.Raw, "mcp-server-card") && web.SameOrigin(card, catalogue) {
+			cards = append(cards, card)
+		}
+	}
+	if len(cards) != 1 {
+		return nil
+	}
+	return cards[0]
+}

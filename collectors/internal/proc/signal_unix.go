@@ -1,0 +1,19 @@
+//go:build unix
+
+package proc
+
+import (
+	"os"
+	"syscall"
+)
+
+// Signals are best effort: whatever they miss has already gone.
+
+func terminate(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGTERM) }
+
+func kill(leader *os.Process, family []int) {
+	_ = leader.Kill()
+	for _, pid := range append(family, -leader.Pid) {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}

@@ -1,0 +1,212 @@
+package form
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// Unbounded is the greatest size of an outline that has no limit.
+const Unbounded = math.MaxInt
+
+// Outline is a set seen as plain keywords. It may admit more than the set does:
+// a union has the loosest bound of its branches, and most negations are ignored.
+type Outline struct {
+	// Admits is the types that may occur; Free is those not confined to Values.
+	Admits, Free TypeSet
+	Values       []any
+	// Min and Max are Minimum and Maximum nodes, or nil.
+	Min, Max          *Node
+	Multiples         []string
+	Patterns, Formats []string
+	Unique            bool
+	Required          []string
+	MinSize, MaxSize  [typeCount]int
+}
+
+// TypeSet is a set of types.
+type TypeSet uint8
+
+const everyType TypeSet = 1<<typeCount - 1
+
+// Has reports whether t is in the set.
+func (s TypeSet) Has(t Type) bool { return s&(1<<t) != 0 }
+
+func wideOpen() *Outline {
+	return &Outline{Admits: everyType, Free: everyType, MaxSize: [typeCount]int{String: Unbounded, Array: Unbounded, Object: Unbounded}}
+}
+
+// Outline summarises a set. The result is shared and must not be changed.
+func (b *Builder) Outline(s Set) *Outline {
+	if known := b.outlines[s]; known != nil {
+		return known
+	}
+	// A reference that leads straight back to itself says nothing.
+	b.outlines[s] = wideOpen()
+	o := wideOpen()
+	switch {
+	case s.Op == Ref && s.Negated:
+		o = b.Outline(s.Sub.Not())
+	case s.Op == Ref:
+		o = b.Outline(s.Sub)
+	case s.Op == All && s.Negated:
+		o.Admits, o.Free = 0, 0
+		for _, branch := range s.Branches() {
+			o.join(b.Outline(branch))
+		}
+	case s.Op == All:
+		for _, part := range s.Parts {
+			o.meet(b.Outline(part))
+		}
+	case !s.Negated:
+		o.constrain(s.Node)
+	case s.Op == Is:
+		o.Admits &^= 1 << s.On
+		o.Free = o.Admits
+	case s.Typed():
+		o.Admits, o.Free = 1<<s.On, 1<<s.On
+	}
+	b.outlines[s] = o
+	return o
+}
+
+func (o *Outline) constrain(n *Node) {
+	switch n.Op {
+	case Is:
+		o.Admits, o.Free = 1<<n.On, 1<<n.On
+	case Enum:
+		o.Admits, o.Free, o.Values = 0, 0, n.Values
+		for _, v := range n.Values {
+			o.Admits |= 1 << TypeOf(v)
+		}
+	case Opaque:
+		if pattern, ok := strings.CutPrefix(n.Name, opaquePattern); ok {
+			o.Patterns = []string{pattern}
+		}
+	case MinSize:
+		o.MinSize[n.On] = n.N
+	case MaxSize:
+		o.MaxSize[n.On] = n.N
+	case Minimum:
+		o.Min = n
+	case Maximum:
+		o.Max = n
+	case MultipleOf:
+		o.Multiples = []string{n.Name}
+	case Pattern:
+		o.Patterns = []string{n.Name}
+	case Format:
+		o.Formats = []string{n.Name}
+	case Unique:
+		o.Unique = true
+	case Required:
+		o.Required = []string{n.Name}
+	}
+}
+
+// meet narrows o to what other admits too.
+func (o *Outline) meet(other *Outline) {
+	if len(o.Values)+len(other.Values) > 0 {
+		o.Values = mergeValues(o, other, func(side *Outline, v any, listed bool) bool { return listed || side.Free.Has(TypeOf(v)) })
+	}
+	o.Admits, o.Free = o.Admits&other.Admits, o.Free&other.Free
+	if o.Min == nil || other.Min != nil && stricter(other.Min, o.Min) {
+		o.Min = other.Min
+	}
+	if o.Max == nil || other.Max != nil && stricter(other.Max, o.Max) {
+		o.Max = other.Max
+	}
+	o.Multiples, o.Required = union(o.Multiples, other.Multiples), append(o.Required, other.Required...)
+	o.Patterns, o.Formats = union(o.Patterns, other.Patterns), union(o.Formats, other.Formats)
+	o.Unique = o.Unique || other.Unique
+	for _, t := range Types {
+		o.MinSize[t], o.MaxSize[t] = max(o.MinSize[t], other.MinSize[t]), min(o.MaxSize[t], other.MaxSize[t])
+	}
+}
+
+// join widens o by what other admits. A branch has no say in types that it rules out.
+func (o *Outline) join(other *Outline) {
+	for _, t := range Types {
+		if !other.Admits.Has(t) {
+			continue
+		}
+		if !o.Admits.Has(t) {
+			o.adopt(t, other)
+		}
+		o.MinSize[t], o.MaxSize[t] = min(o.MinSize[t], other.MinSize[t]), max(o.MaxSize[t], other.MaxSize[t])
+		switch t {
+		case Number:
+			o.Min, o.Max, o.Multiples = looser(o.Min, other.Min), looser(o.Max, other.Max), common(o.Multiples, other.Multiples)
+		case String:
+			o.Patterns, o.Formats = common(o.Patterns, other.Patterns), common(o.Formats, other.Formats)
+		case Array:
+			o.Unique = o.Unique && other.Unique
+		case Object:
+			o.Required = common(o.Required, other.Required)
+		}
+	}
+	if len(other.Values) > 0 {
+		o.Values = mergeValues(o, other, func(*Outline, any, bool) bool { return true })
+	}
+	o.Admits, o.Free = o.Admits|other.Admits, o.Free|other.Free
+}
+
+func (o *Outline) adopt(t Type, from *Outline) {
+	o.MinSize[t], o.MaxSize[t] = from.MinSize[t], from.MaxSize[t]
+	switch t {
+	case Number:
+		o.Min, o.Max, o.Multiples = from.Min, from.Max, from.Multiples
+	case String:
+		o.Patterns, o.Formats = from.Patterns, from.Formats
+	case Array:
+		o.Unique = from.Unique
+	case Object:
+		o.Required = from.Required
+	}
+}
+
+// mergeValues returns the values of either outline that keep accepts for both.
+func mergeValues(x, y *Outline, keep func(side *Outline, v any, listed bool) bool) []any {
+	values, sides := map[string]any{}, map[string]int{}
+	for i, side := range []*Outline{x, y} {
+		for _, v := range side.Values {
+			key := Key(v)
+			values[key] = v
+			sides[key] |= 1 << i
+		}
+	}
+	var kept []any
+	for _, key := range SortedNames(values) {
+		if v := values[key]; keep(x, v, sides[key]&1 != 0) && keep(y, v, sides[key]&2 != 0) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
+}
+
+// stricter compares two Minimum nodes, or two Maximum nodes.
+func stricter(x, y *Node) bool {
+	order := x.Bound.Cmp(y.Bound)
+	return order == 0 && x.Exclusive || order != 0 && order > 0 == (x.Op == Minimum)
+}
+
+func looser(x, y *Node) *Node {
+	switch {
+	case x == nil || y == nil:
+		return nil
+	case stricter(x, y):
+		return y
+	}
+	return x
+}
+
+func union(x, y []string) []string {
+	if len(y) == 0 {
+		return x
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(x, y))))
+}
+
+func common(x, y []string) []string {
+	return slices.DeleteFunc(slices.Clone(x), func(s string) bool { return !slices.Contains(y, s) })
+}

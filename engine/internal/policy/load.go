@@ -1,0 +1,249 @@
+// Package policy loads CUE policies and evaluates their rules on items.
+// Everything is loaded from memory: no import can reach a disk or a registry.
+package policy
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/build"
+	"cuelang.org/go/cue/cuecontext"
+	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/mod/modfile"
+
+	"mcppol.dev/mcppol/schemas"
+)
+
+const (
+	rulePackage  = "mcppol.dev/rule"
+	moduleFile   = "cue.mod/module.cue"
+	loadDeadline = 30 * time.Second
+)
+
+// Tree is a folder of CUE files. Messages put Name before their paths.
+type Tree struct {
+	fs.FS
+	Name string
+}
+
+// Policy is what one tree defines.
+type Policy struct {
+	Checks  []*Check
+	Demands []Demand
+	// Digest covers the names and text of its files.
+	Digest string
+}
+
+// Load reads every package in tree. It may import the modules in imports.
+func Load(tree Tree, imports []Tree, keepExamples bool) (*Policy, error) {
+	l := &loader{inspector: inspector{items: map[ast.Node]string{}, keepExamples: keepExamples}, built: map[*pkg]*build.Instance{}}
+	policy, err := within(context.Background(), loadDeadline, func() (*Policy, error) { return l.load(tree, imports) })
+	if errors.Is(err, errOverrun) {
+		err = fmt.Errorf("%s: loading it %w of %s", tree.Name, err, loadDeadline)
+	}
+	return policy, err
+}
+
+type loader struct {
+	inspector
+	packages []*pkg
+	built    map[*pkg]*build.Instance
+}
+
+// pkg is the files of one folder that share a package name.
+type pkg struct {
+	importPath, name string
+	files            []*ast.File
+}
+
+func (l *loader) load(tree Tree, imports []Tree) (*Policy, error) {
+	digest, err := l.parse(tree)
+	own := slices.Clone(l.packages)
+	for _, dependency := range imports {
+		_, problem := l.parse(dependency)
+		err = errors.Join(err, problem)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.packages = append(l.packages, &pkg{rulePackage, "rule", []*ast.File{ruleFile("rule.cue")}})
+	policy, ctx := &Policy{Digest: digest}, cuecontext.New()
+	for _, p := range own {
+		instance, err := l.instance(p)
+		if err != nil {
+			return nil, err
+		}
+		value := ctx.BuildInstance(instance)
+		if err := value.Validate(); err != nil {
+			return nil, errors.Join(p.duplicates(), describe(err))
+		}
+		if err := policy.readPackage(&l.inspector, value); err != nil {
+			return nil, err
+		}
+	}
+	if len(policy.Demands) == 0 && !slices.ContainsFunc(policy.Checks, func(c *Check) bool { return len(c.Rules) > 0 }) {
+		return nil, fmt.Errorf("%s: holds no rule; `mcppol policy init` writes a first one", tree.Name)
+	}
+	return policy, nil
+}
+
+// parse adds the packages of a tree, and returns the digest of its files.
+func (l *loader) parse(tree Tree) (string, error) {
+	module := ""
+	if text, err := tree.read(moduleFile); err == nil {
+		parsed, err := modfile.ParseNonStrict(text, path.Join(tree.Name, moduleFile))
+		if err != nil {
+			return "", describe(err)
+		}
+		module = parsed.ModulePath()
+	}
+	packages, digest := map[string]*pkg{}, sha256.New()
+	var problems []error
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", tree.Name, err)
+		case entry.IsDir() && name != "." && (entry.Name() == "cue.mod" || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case entry.IsDir() || !strings.EqualFold(path.Ext(name), ".cue") || strings.HasPrefix(entry.Name(), "."):
+			return nil
+		}
+		text, err := tree.read(name)
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(digest, "%q %q\n", name, strings.ReplaceAll(string(text), "\r\n", "\n"))
+		file, err := parser.ParseFile(path.Join(tree.Name, name), text)
+		if err != nil {
+			return describe(err)
+		}
+		problems = append(problems, l.inspect(file))
+		key := path.Dir(name) + ":" + file.PackageName()
+		if packages[key] == nil {
+			packages[key] = &pkg{importPath: path.Join(module, path.Dir(name)), name: file.PackageName()}
+		}
+		packages[key].files = append(packages[key].files, file)
+		return nil
+	})
+	for _, key := range slices.Sorted(maps.Keys(packages)) {
+		l.packages = append(l.packages, packages[key])
+	}
+	return fmt.Sprintf("sha256:%x", digest.Sum(nil)), errors.Join(append(problems, err)...)
+}
+
+func (t Tree) read(name string) ([]byte, error) {
+	file, err := t.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.Name, err)
+	}
+	defer file.Close()
+	return schemas.ReadText(path.Join(t.Name, name), file)
+}
+
+// instance links a package to what it imports.
+func (l *loader) instance(p *pkg) (*build.Instance, error) {
+	if instance, seen := l.built[p]; seen {
+		if instance == nil {
+			return nil, problemAt(p.files[0].Pos(), "package %s imports itself", p.name)
+		}
+		return instance, nil
+	}
+	l.built[p] = nil
+	instance := build.NewContext().NewInstance("", nil)
+	instance.ImportPath = p.importPath + ":" + p.name
+	for _, file := range p.files {
+		for spec := range file.ImportSpecs() {
+			imported, err := l.resolveImport(spec)
+			if err != nil {
+				return nil, err
+			}
+			if imported != nil && !slices.Contains(instance.Imports, imported) {
+				instance.Imports = append(instance.Imports, imported)
+			}
+		}
+		if err := instance.AddSyntax(file); err != nil {
+			return nil, describe(err)
+		}
+	}
+	l.built[p] = instance
+	return instance, nil
+}
+
+// resolveImport returns nil for one of CUE's built-in packages.
+func (l *loader) resolveImport(spec *ast.ImportSpec) (*build.Instance, error) {
+	wanted := ast.ParseImportPath(strings.Trim(spec.Path.Value, `"`))
+	root, _, _ := strings.Cut(wanted.Path, "/")
+	var known []string
+	for _, p := range l.packages {
+		if known = append(known, p.importPath); p.importPath == wanted.Path && p.name == wanted.Qualifier {
+			// One spelling for each package, whatever major version the import names.
+			spec.Path.Value = ast.NewString(p.importPath + ":" + p.name).Value
+			return l.instance(p)
+		}
+	}
+	switch {
+	case root == "tool":
+		return nil, problemAt(spec.Pos(), "%s is not allowed: a policy runs nothing and reads nothing", wanted.Path)
+	case strings.Contains(root, ".") || strings.Contains(spec.Path.Value, `\`) || strings.HasPrefix(root, "#"):
+		return nil, problemAt(spec.Pos(), "cannot import %s: it is neither in this module nor under deps in %s%s", spec.Path.Value, moduleFile, Suggest(wanted.Path, known))
+	}
+	return nil, nil
+}
+
+// duplicates explains the conflicts that come of two rules with one id.
+func (p *pkg) duplicates() (err error) {
+	seen := map[string]*ast.Field{}
+	for _, file := range p.files {
+		ast.Walk(file, func(node ast.Node) bool {
+			group, _ := node.(*ast.Field)
+			if group == nil || label(group) != "rules" {
+				return true
+			}
+			if rules, ok := group.Value.(*ast.StructLit); ok {
+				for _, rule := range fieldsOf(rules) {
+					if _, whole := rule.Value.(*ast.BinaryExpr); whole && seen[label(rule)] != nil {
+						err = errors.Join(err, problemAt(rule.Pos(), "duplicate id: rule %q is also defined at %s", label(rule), location(seen[label(rule)].Pos())))
+					} else if whole {
+						seen[label(rule)] = rule
+					}
+				}
+			}
+			return false
+		}, nil)
+	}
+	return err
+}
+
+// describe words CUE's errors as file:line: cause, pointing into the policy rather than the rule schema.
+func describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	var lines []error
+	for _, e := range cueerrors.Errors(cueerrors.Sanitize(cueerrors.Promote(err, ""))) {
+		text := e.Error()
+		if name, unresolved := strings.CutSuffix(text, `" not found`); unresolved && itemDefinitions[name[strings.LastIndex(name, `"`)+1:]] != "" {
+			text += "; declare the item beside `when`, as `" + name[strings.LastIndex(name, `"`)+1:] + ": _`"
+		} else if _, name, unknown := strings.Cut(text, "undefined field: #"); unknown {
+			text += Suggest("#"+name, slices.Sorted(maps.Keys(shapes())))
+		}
+		for _, pos := range cueerrors.Positions(e) {
+			if pos.Filename() != "" && !strings.HasPrefix(pos.Filename(), rulePackage) {
+				text = problemAt(pos, "%s", text).Error()
+				break
+			}
+		}
+		lines = append(lines, errors.New(text))
+	}
+	return errors.Join(lines...)
+}

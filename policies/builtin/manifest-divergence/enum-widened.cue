@@ -1,0 +1,45 @@
+package divergence
+
+import (
+	"list"
+	"strings"
+
+	"mcppol.dev/rule"
+)
+
+checks: "manifest-divergence": rules: "enum-widened": rule.#Argument & {
+	severity: "high"
+	summary:  "An enum or const is dropped or gains a value."
+	details:  "The list of values is often all that separates reading from deleting."
+	remedy:   _reviewAgain
+	compares: "declared"
+	arg:      _
+	when:     arg.proof.outcome != "no-wider" && (_dropped || len(_gained) > 0)
+
+	_dropped: arg.declared.hasEnum && !arg.live.hasEnum
+	_gained: [if len(arg.declared.enumJSON) > 0 for value in arg.live.enumJSON if !list.Contains(arg.declared.enumJSON, value) {value}]
+
+	let place = (_#place & {label: arg.label}).name
+	message: [if _dropped {"\(place) is no longer held to a list of values"}, "\(place) also takes \(strings.Join(_gained, ", "))"][0]
+	expected: arg.declared.enum
+	actual: [if _dropped {null}, arg.live.enum][0]
+	witness: arg.proof.witness
+
+	fires: "a new value": {
+		declared: _#x & {#schema: {enum: ["read"]}}
+		live: _#x & {#schema: {enum: ["read", "exec"]}}
+		want: [{message: "x also takes \"exec\"", witness: x: "exec"}]
+	}
+	fires: "a dropped const": {
+		declared: _#x & {#schema: {type: "string", const: "read"}}
+		live: _#x & {#schema: {type: "string"}}
+	}
+	quiet: "const for a one-value enum": {
+		declared: _#x & {#schema: {enum: [1]}}
+		live: _#x & {#schema: {const: 1.0}}
+	}
+	quiet: "a new value that the type rules out": {
+		declared: _#x & {#schema: {type: "string", enum: ["a"]}}
+		live: _#x & {#schema: {type: "string", enum: ["a", 1]}}
+	}
+}

@@ -1,0 +1,42 @@
+package divergence
+
+import (
+	"strings"
+
+	"mcppol.dev/rule"
+)
+
+checks: "manifest-divergence": rules: "schema-opened": rule.#Argument & {
+	severity: "low"
+	summary:  "An object admits more unlisted properties, or a limited argument is no longer listed in an object that stays open."
+	details:  "A server may still read an argument that its schema no longer lists, and the declared limit on it is gone."
+	remedy:   _reviewAgain
+	compares: "declared"
+	arg:      _
+	when:     arg.proof.outcome != "no-wider" && (arg.role == "others" || !arg.live.present && arg.declared.constrained)
+
+	message: [
+		if !arg.live.present {"\(arg.label) had limits and is no longer listed, so it takes anything"},
+		if arg.label == "*" {"admits more unlisted arguments"},
+		"\(strings.TrimSuffix(arg.label, ".*")) admits more unlisted properties",
+	][0]
+	witness: arg.proof.witness
+
+	fires: "a closed object opens": {
+		declared: _#tool & {#schema: {additionalProperties: false}}
+		live: _#tool & {#schema: {}}
+		want: [{message: "admits more unlisted arguments"}]
+	}
+	fires: "an enum that is no longer listed": {
+		declared: _#tool & {#schema: {properties: mode: enum: ["read"]}}
+		live: _#tool & {#schema: {}}
+	}
+	quiet: "a plain argument that is no longer listed": {
+		declared: _#tool & {#schema: {properties: note: type: "string"}}
+		live: _#tool & {#schema: {}}
+	}
+	quiet: "an enum dropped from a closed object": {
+		declared: _#tool & {#schema: {properties: mode: enum: ["read"], additionalProperties: false}}
+		live: _#tool & {#schema: {additionalProperties: false}}
+	}
+}

@@ -1,0 +1,22 @@
+package rugpull
+
+import "mcppol.dev/rule"
+
+checks: "rug-pull": rules: "unapproved-server": rule.#Server & {
+	severity: "high"
+	summary:  "A lock is in use and has no entry for this server."
+	details:  "Without this rule, renaming a server would get it past the lock."
+	message:  "is not in the lock"
+	remedy:   "review the server, then accept it with `mcppol approve`"
+	server:   _
+	when:     server.lock.inUse && !server.lock.hasEntry
+
+	fires: "a server that nobody approved": {
+		locked: true
+		live: tools: []
+	}
+	quiet: "an approved server": {
+		approved: tools: []
+		live: tools: []
+	}
+}

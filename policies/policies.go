@@ -1,0 +1,19 @@
+// Package policies holds the rules that ship with mcppol, as CUE. They are
+// loaded exactly as an organisation's are.
+package policies
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed builtin hardening
+var files embed.FS
+
+// FS holds the built-in checks, and Hardening the opt-in pack.
+var FS, Hardening = folder("builtin"), folder("hardening")
+
+func folder(name string) fs.FS {
+	sub, _ := fs.Sub(files, name) // The name is a constant, and valid.
+	return sub
+}

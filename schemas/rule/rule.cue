@@ -1,0 +1,111 @@
+// Package rule is what a policy imports. A policy is a CUE package of this form:
+//
+//	checks: [CHECK]: #Check
+//	enforce?: #Enforce
+package rule
+
+// A rule is one of these, with `when` written over the item of the same name.
+// Declare the item as `arg: _` and so on; items.cue lists its fields.
+#Server: {#Rule, #item: "server", server: _}
+#Tool: {#Rule, #item: "tool", tool: _}
+#Argument: {#Rule, #item: "arg", arg: _}
+#Resource: {#Rule, #item: "resource", resource: _}
+#Prompt: {#Rule, #item: "prompt", prompt: _}
+#Host: {#Rule, #item: "host", host: _}
+#Canary: {#Rule, #item: "canary", canary: _}
+
+#Rule: {
+	#Finding
+
+	// Whether the rule fires on the item.
+	when?: bool
+	// "low", "medium", "high" or "critical".
+	severity?: string
+	// One line for `policy list`.
+	summary?: string
+	// The risk and the blind spots, for `explain`.
+	details?: string
+	// Several findings for one item. Each takes what it leaves out from the rule.
+	each?: [...#Finding]
+	// "declared" or "approved": show the rule only items in which that side and
+	// the live one differ; for an argument, in what they accept. Without it, a rule sees every item.
+	compares?: string
+	// Report only what no other rule of the check reported on the same item with the same witness.
+	fallback?: bool
+	// Judge this server rule first, and neither start nor contact a server on which it fires.
+	beforeStart?: bool
+	// Examples on which the rule must fire, by title.
+	fires?: [string]: #Example
+	// Examples on which it must not.
+	quiet?: [string]: #Example
+}
+
+#Finding: {
+	// What is wrong. It may quote the item.
+	message?: string
+	// What to do about it.
+	remedy?: string
+	// A JSON pointer into the definition. The default is the item's own.
+	path?: string
+	// The default is what the compared side has at path.
+	expected?: _
+	// The default is what the live side has at path.
+	actual?: _
+	// A call as JSON text, from a proof on the item.
+	witness?: string
+	// "wider", "text", "undecided", "other", "narrower" or "equivalent". Findings of one severity are listed in this order.
+	change?: string
+}
+
+#Example: {
+	// What the server serves, as a listing: {tools: [...], instructions: "..."}.
+	live?: _
+	// A declaration in any format that --declared reads.
+	declared?: _
+	// A listing that was approved.
+	approved?: _
+	// The server's config entry: {command: "npx", args: [...]}.
+	launch?: _
+	// The entry that was approved.
+	approvedLaunch?: _
+	// Whether a lock is in use although nothing of this server was approved.
+	locked?: bool
+	// For host and canary rules: the host's part of a facts document.
+	host?: _
+	// The findings expected, in order. Give any of subject, path, message, expected, actual, witness and change.
+	want?: [...{...}]
+}
+
+// Every entry below is written like a rule. Only those under `rules` have a severity.
+#Check: {
+	// One line for `policy list`.
+	summary?: string
+	// What makes the check CONFIRMED.
+	rules?: {...}
+	// What is worth recording, and never fails a run.
+	observations?: {...}
+	// Server or host predicates. The first that holds makes the check SKIP, with its message as the reason.
+	skips?: {...}
+	// Likewise for ERROR. They come before skips.
+	errors?: {...}
+	// Server or host predicates, named for the dimension that was compared if they hold.
+	compared?: {...}
+	// Likewise for dimensions that do not meet --require CHECK:DIMENSION although they were compared.
+	unvouched?: {...}
+	// Server or host predicates whose message every report shows beside the verdict.
+	notes?: {...}
+}
+
+// What an organisation holds every run to. A config or flag can only tighten it.
+#Enforce: {
+	// Checks, or CHECK:DIMENSION, that may not be skipped.
+	require?: [...string]
+	// Raised severities, by rule.
+	severity?: [string]: string
+	// The highest --fail-on allowed.
+	failOn?: string
+	// Rules that no waiver excuses and no --fail-on lets pass.
+	unwaivable?: [...string]
+	// How far ahead a waiver may expire.
+	maxWaiverDays?: int & >0
+}
