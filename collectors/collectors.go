@@ -35,6 +35,8 @@ type Collector struct {
 	// Object, if set, sees a server's launch and approval before the server is
 	// started or contacted. It returns why that must not happen, or "".
 	Object func(context.Context, schemas.Target) string
+	// SkipDeclarations leaves declarations unread.
+	SkipDeclarations bool
 	// Evidence keeps whole replies, and not just their digests.
 	Evidence bool
 	Logger   hclog.Logger

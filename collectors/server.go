@@ -71,7 +71,7 @@ func (c *Collector) Server(ctx context.Context, s Server) schemas.Target {
 	default:
 		facts.Live = v.start(ctx)
 	}
-	if s.Err == nil {
+	if s.Err == nil && !c.SkipDeclarations {
 		facts.Declared = v.declaration(ctx, facts.Live.State == schemas.Read, objection != "")
 	}
 	return target

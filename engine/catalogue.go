@@ -19,7 +19,7 @@ type Rule struct {
 	Details  string `json:"details,omitzero"`
 	Remedy   string `json:"remedy,omitzero"`
 
-	// These are filled in by [Bundle.Rules] only.
+	// These are filled in by [Bundle.Rules] and [Bundle.Rule] only.
 	Item     string           `json:"-"`
 	At       schemas.Location `json:"-"`
 	Examples []Example        `json:"-"`
@@ -64,6 +64,19 @@ func (b *Bundle) Rules() ([]Rule, error) {
 		slices.SortFunc(rules[first:], func(x, y Rule) int { return cmp.Or(rank(y.Severity)-rank(x.Severity), cmp.Compare(x.ID, y.ID)) })
 	}
 	return rules, nil
+}
+
+// Rule returns one rule with its examples.
+func (b *Bundle) Rule(id string) (Rule, error) {
+	rules, err := b.Rules()
+	if i := slices.IndexFunc(rules, func(r Rule) bool { return r.ID == id }); i >= 0 {
+		return rules[i], nil
+	}
+	return Rule{}, cmp.Or(err, b.noSuchRule(id))
+}
+
+func (b *Bundle) noSuchRule(id string) error {
+	return fmt.Errorf("there is no rule %q%s", id, policy.Suggest(id, b.ruleIDs()))
 }
 
 // Items returns the items of a target that a rule is shown, with every field.

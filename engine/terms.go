@@ -81,7 +81,7 @@ func (t *terms) check(d policy.Demand) error {
 		return t.checkRequired(d.Name)
 	case d.Field != "severity" && d.Field != "unwaivable":
 	case rule == nil:
-		return fmt.Errorf("there is no rule %q%s", d.Name, policy.Suggest(d.Name, t.bundle.ruleIDs()))
+		return t.bundle.noSuchRule(d.Name)
 	case d.Field == "severity" && rank(d.Value) < rank(rule.Severity):
 		return fmt.Errorf("%s cannot be lowered to %s: %s makes it %s", d.Name, d.Value, rule.At, rule.Severity)
 	}

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mcppol.dev/mcppol/engine/internal/policy"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -57,7 +56,7 @@ func (t *terms) admit(w Waiver, now time.Time) (*waiver, error) {
 	case w.ID == "" && w.Rule == "":
 		return nil, errors.New("a waiver needs a finding's `id` or a `rule`")
 	case !slices.ContainsFunc(t.bundle.ruleIDs(), admitted.rule.MatchString):
-		return nil, fmt.Errorf("there is no rule %q%s", w.Rule, policy.Suggest(w.Rule, t.bundle.ruleIDs()))
+		return nil, t.bundle.noSuchRule(w.Rule)
 	case len(protected) > 0:
 		return nil, t.refusal(protected[0])
 	case t.maxWaiverDays() > 0 && lastDay.After(now.AddDate(0, 0, t.maxWaiverDays())):

@@ -1,0 +1,142 @@
+// Package cli is mcppol's command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/schemas"
+)
+
+// The exit statuses that commands give of their own accord. A report gives its own.
+const (
+	statusFailed     = 1
+	statusError      = 2
+	statusUnmeasured = 3
+)
+
+// app is one run of the program.
+type app struct {
+	stdout, stderr io.Writer
+	logger         hclog.Logger
+	status         int
+}
+
+// Main runs the program, and returns its exit status.
+func Main() int {
+	return collectors.Main(func() int {
+		if os.Getenv("GOGC") == "" {
+			// Little is live at once, so the default would collect far too often.
+			debug.SetGCPercent(300)
+		}
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		a := &app{stdout: os.Stdout, stderr: os.Stderr}
+		err := a.root().ExecuteContext(ctx)
+		if err != nil && ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		if err != nil {
+			a.complain(statusError, err)
+		}
+		return a.status
+	})
+}
+
+// complain reports a fault. An error's status outranks any other.
+func (a *app) complain(status int, err error) {
+	for line := range strings.Lines(schemas.Escape(err.Error())) {
+		fmt.Fprintln(a.stderr, "mcppol:", strings.TrimSuffix(line, "\n"))
+	}
+	if a.status != statusError {
+		a.status = status
+	}
+}
+
+func (a *app) root() *cobra.Command {
+	var level string
+	root := &cobra.Command{
+		Use:   "mcppol",
+		Short: "Hold MCP servers and hosts to their word",
+		Long: `mcppol answers three questions:
+
+  manifest-divergence  Is the running server wider than its declaration?
+  rug-pull             Has a tool changed since it was approved?
+  env-inheritance      Does a host hand its stdio servers undeclared credentials?
+
+Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
+		Example: `  mcppol eval --declared server.json -- node server.js
+  mcppol approve --name notes --url https://notes.example/mcp
+  mcppol eval --config .mcp.json --trust-config
+  mcppol eval --host gemini`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if hclog.LevelFromString(level) == hclog.NoLevel {
+				return fmt.Errorf("--log-level %q: use debug, info, warn, error or off", level)
+			}
+			a.logger = hclog.New(&hclog.LoggerOptions{Name: "mcppol", Level: hclog.LevelFromString(level), Output: a.stderr})
+			return nil
+		},
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVar(&level, "log-level", "warn", "what to log to standard error: debug, info, warn, error or off")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(a.eval(), a.collect(), a.declare(), a.approve(), a.merge(), a.policy(), a.explain(), &cobra.Command{
+		Use: "version", Short: "Print mcppol's version", Example: "  mcppol version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "mcppol", version()) },
+	})
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" //nolint:gosec // A descriptor fits an int.
+}
+
+func wantsColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+// write sends data to a file, or to standard output if path is "" or "-".
+func (a *app) write(path string, data []byte) error {
+	if path == "" || path == "-" {
+		_, err := a.stdout.Write(data)
+		return err
+	}
+	return os.WriteFile(path, data, 0o644) //nolint:gosec // Output is made to be shared.
+}
+
+func (a *app) writeJSON(path string, v any) error {
+	data, err := schemas.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return a.write(path, data)
+}
+
+func complete(cmd *cobra.Command, flag string, choices ...string) {
+	// It fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}

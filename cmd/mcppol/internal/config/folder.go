@@ -1,0 +1,80 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/schemas"
+)
+
+// Folder is where a config lives. Unless it is trusted, nothing outside it is read on the config's word.
+type Folder struct {
+	Dir     string
+	Trusted bool
+}
+
+// Path resolves a path that the config gives.
+func (f Folder) Path(written string) string {
+	if written == "" || filepath.IsAbs(written) {
+		return written
+	}
+	return filepath.Join(f.Dir, written)
+}
+
+// Open opens a resolved path.
+func (f Folder) Open(path string) (io.ReadCloser, error) { return f.open(path) }
+
+func (f Folder) open(path string) (fs.File, error) {
+	if f.Trusted {
+		return os.Open(path) //nolint:gosec // The user vouches for it.
+	}
+	dir, _ := filepath.Abs(f.Dir)
+	absolute, _ := filepath.Abs(path)
+	inside, err := filepath.Rel(dir, absolute)
+	outside := fmt.Errorf("%s is outside the config's folder, and %w; pass --trust-config", path, collectors.ErrUntrusted)
+	if err != nil || !filepath.IsLocal(inside) {
+		return nil, outside
+	}
+	file, err := os.OpenInRoot(dir, inside)
+	failure, _ := errors.AsType[*fs.PathError](err)
+	switch {
+	case err == nil:
+		return file, nil
+	case failure != nil && failure.Err.Error() == "path escapes from parent":
+		// The os package does not export this error. If its wording changes, the file still stays shut.
+		return nil, outside
+	case failure != nil:
+		failure.Op, failure.Path = "open", path
+	}
+	return nil, err
+}
+
+// Tree returns the files under a resolved path.
+func (f Folder) Tree(dir string) fs.FS { return tree{f, dir} }
+
+type tree struct {
+	folder Folder
+	dir    string
+}
+
+func (t tree) Open(name string) (fs.File, error) {
+	return t.folder.open(filepath.Join(t.dir, filepath.FromSlash(name)))
+}
+
+// ReadText reads the text file at a resolved path.
+func (f Folder) ReadText(path string) ([]byte, error) {
+	file, err := f.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return schemas.ReadText(path, file)
+}
+
+// Anywhere reads what the user names on the command line.
+var Anywhere = Folder{Dir: ".", Trusted: true}

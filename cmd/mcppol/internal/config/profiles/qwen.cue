@@ -1,0 +1,15 @@
+// Qwen Code.
+command: ["qwen", "mcp", "list"]
+files: "~/.qwen/settings.json": {
+	mcpServers: probe: {command: "{shim}", args: ["{report}"], env: "{name}": "{nonce}"}
+	general: enableAutoUpdate:       false
+	privacy: usageStatisticsEnabled: false
+	telemetry: enabled:              false
+}
+env: {
+	ANTHROPIC_BASE_URL: "{stub}"
+	OPENAI_BASE_URL:    "{stub}/v1"
+	NO_UPDATE_NOTIFIER: "1"
+	DO_NOT_TRACK:       "1"
+	HTTPS_PROXY:        "{stub}"
+}
