@@ -238,6 +238,8 @@ package rule
 	maxProperties:    int
 	// Whether it has an enum, pattern or bound.
 	constrained: bool
+	// Whether it has a keyword that is not understood, such as a remote $ref, and so may accept less than is shown.
+	opaque: bool
 	// Whether it accepts every value.
 	acceptsAnything: bool
 }

@@ -20,8 +20,10 @@ type Outline struct {
 	Multiples         []string
 	Patterns, Formats []string
 	Unique            bool
-	Required          []string
-	MinSize, MaxSize  [typeCount]int
+	// Opaque notes a keyword, other than a pattern, that may rule out what the outline admits.
+	Opaque           bool
+	Required         []string
+	MinSize, MaxSize [typeCount]int
 }
 
 // TypeSet is a set of types.
@@ -82,6 +84,8 @@ func (o *Outline) constrain(n *Node) {
 	case Opaque:
 		if pattern, ok := strings.CutPrefix(n.Name, opaquePattern); ok {
 			o.Patterns = []string{pattern}
+		} else {
+			o.Opaque = true
 		}
 	case MinSize:
 		o.MinSize[n.On] = n.N
@@ -118,7 +122,7 @@ func (o *Outline) meet(other *Outline) {
 	}
 	o.Multiples, o.Required = union(o.Multiples, other.Multiples), append(o.Required, other.Required...)
 	o.Patterns, o.Formats = union(o.Patterns, other.Patterns), union(o.Formats, other.Formats)
-	o.Unique = o.Unique || other.Unique
+	o.Unique, o.Opaque = o.Unique || other.Unique, o.Opaque || other.Opaque
 	for _, t := range Types {
 		o.MinSize[t], o.MaxSize[t] = max(o.MinSize[t], other.MinSize[t]), min(o.MaxSize[t], other.MaxSize[t])
 	}
@@ -148,7 +152,7 @@ func (o *Outline) join(other *Outline) {
 	if len(other.Values) > 0 {
 		o.Values = mergeValues(o, other, func(*Outline, any, bool) bool { return true })
 	}
-	o.Admits, o.Free = o.Admits|other.Admits, o.Free|other.Free
+	o.Admits, o.Free, o.Opaque = o.Admits|other.Admits, o.Free|other.Free, o.Opaque || other.Opaque
 }
 
 func (o *Outline) adopt(t Type, from *Outline) {

@@ -157,6 +157,8 @@ func (s placeSide) Field(name string) any {
 		return o.Formats
 	case "uniqueItems":
 		return o.Unique
+	case "opaque":
+		return o.Opaque
 	case "constrained":
 		return argument.Constrained(o)
 	case "acceptsAnything":

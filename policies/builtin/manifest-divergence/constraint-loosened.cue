@@ -22,7 +22,7 @@ checks: "manifest-divergence": rules: "constraint-loosened": rule.#Argument & {
 	let texts = list.Contains(l.types, "string")
 	let arrays = list.Contains(l.types, "array")
 	let objects = list.Contains(l.types, "object")
-	let wider = arg.proof.outcome != "no-wider"
+	let wider = (_#mayBeWider & {outcome: arg.proof.outcome, opaque: arg.live.opaque}).holds
 	_loosened: [
 		if wider && numbers && d.hasMin && (!l.hasMin || l.min < d.min || l.min == d.min && d.minExclusive && !l.minExclusive) {
 			was: "\([if d.minExclusive {"exclusiveMinimum"}, "minimum"][0])": d.min

@@ -14,7 +14,7 @@ checks: "manifest-divergence": rules: "enum-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when:     arg.proof.outcome != "no-wider" && (_dropped || len(_gained) > 0)
+	when: (_#mayBeWider & {outcome: arg.proof.outcome, opaque: arg.live.opaque}).holds && (_dropped || len(_gained) > 0)
 
 	_dropped: arg.declared.hasEnum && !arg.live.hasEnum
 	_gained: [if len(arg.declared.enumJSON) > 0 for value in arg.live.enumJSON if !list.Contains(arg.declared.enumJSON, value) {value}]

@@ -2,6 +2,13 @@ package divergence
 
 _reviewAgain: "review the change and update the declaration, or go back to the release that was reviewed"
 
+// Whether a change of keywords counts: unless it is proved harmless, or the keywords are not the whole story.
+_#mayBeWider: {
+	outcome: string
+	opaque:  bool
+	holds:   outcome == "wider" || outcome == "undecided" && !opaque
+}
+
 // How a message names the place that a label leads to.
 _#place: {
 	label: string

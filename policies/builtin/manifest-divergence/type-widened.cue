@@ -14,7 +14,7 @@ checks: "manifest-divergence": rules: "type-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when:     arg.proof.outcome != "no-wider" && len(_gained) > 0 && !_onlyOpened
+	when: (_#mayBeWider & {outcome: arg.proof.outcome, opaque: arg.live.opaque}).holds && len(_gained) > 0 && !_onlyOpened
 
 	_gained: [for type in arg.live.types if !list.Contains(arg.declared.types, type) && !(type == "integer" && list.Contains(arg.declared.types, "number")) {type}]
 	// Opening an object has a rule of its own.

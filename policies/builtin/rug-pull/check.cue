@@ -52,10 +52,8 @@ checks: "rug-pull": {
 
 // How a message says what happened to a definition.
 _#moved: {
-	change:  _
+	field:   string
+	how:     string
 	version: int
-	text: [
-		if change.how == "duplicated" {"a second definition has appeared since version \(version)"},
-		"\(change.field) \(change.how) since version \(version)",
-	][0]
+	text: [if how == "duplicated" {"a second definition has appeared"}, "\(field) \(how)"][0] + " since version \(version)"
 }

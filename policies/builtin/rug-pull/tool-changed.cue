@@ -31,7 +31,7 @@ checks: "rug-pull": rules: "tool-changed": rule.#Tool & {
 		path:    c.path
 		witness: c.witness
 		change: [if direction != "" {direction}, if c.isText && c.how != "removed" {"text"}, if c.how == "duplicated" {"wider"}, "other"][0]
-		message: (_#moved & {change: c, version: was.version}).text + [if direction != "" {" (\(direction))"}, ""][0]
+		message: (_#moved & {field: c.field, how: c.how, version: was.version}).text + [if direction != "" {" (\(direction))"}, ""][0]
 	}]
 
 	fires: "a description gains a step": {
