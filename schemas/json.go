@@ -81,11 +81,7 @@ func tooDeepAt(data []byte) int {
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
+			i = stringEnd(data, i)
 		case '{', '[':
 			if depth++; depth > maxDepth {
 				return i
@@ -95,4 +91,22 @@ func tooDeepAt(data []byte) int {
 		}
 	}
 	return -1
+}
+
+// stringEnd returns the offset of the quote that closes the one at start.
+func stringEnd(data []byte, start int) int {
+	for end := start; ; {
+		next := bytes.IndexByte(data[end+1:], '"')
+		if next < 0 {
+			return len(data)
+		}
+		end += 1 + next
+		backslashes := 0
+		for data[end-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return end
+		}
+	}
 }

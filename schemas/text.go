@@ -2,14 +2,13 @@ package schemas
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -17,18 +16,20 @@ import (
 // ReadText reads a whole text file as UTF-8, whatever byte-order mark it was
 // saved with. Errors begin with name.
 func ReadText(name string, r io.Reader) ([]byte, error) {
-	var text bytes.Buffer
-	limited := &io.LimitedReader{R: r, N: MaxBytes + 1}
-	_, err := text.ReadFrom(transform.NewReader(limited, xunicode.BOMOverride(encoding.UTF8Validator)))
-	switch {
-	case limited.N == 0:
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("%s: is over the limit of %d MiB", name, MaxBytes>>20)
-	case errors.Is(err, encoding.ErrInvalidUTF8):
-		return nil, fmt.Errorf("%s:%d: is not UTF-8 text; save it as UTF-8", name, lineAt(text.Bytes(), text.Len()))
-	case err != nil:
+	}
+	if err == nil {
+		data, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return text.Bytes(), nil
+	if !utf8.Valid(data) {
+		return nil, fmt.Errorf("%s:%d: is not UTF-8 text; save it as UTF-8", name, lineAt(data, bytes.IndexRune(data, utf8.RuneError)))
+	}
+	return data, nil
 }
 
 // Escape spells out control, bidirectional and invisible characters as JSON

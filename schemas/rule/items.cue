@@ -173,7 +173,7 @@ package rule
 #ArgumentItem: {
 	// The property's name; "" if role is not "property".
 	name: string
-	// The way to it, such as "edits[].oldText".
+	// The way to it, such as "edits[].oldText", or "the arguments object".
 	label: string
 	// "property", "root" for the arguments object, "items" or "index" in an array, "pattern" or "others" for unlisted properties.
 	role: string

@@ -43,6 +43,9 @@ func Stdio(ctx context.Context, spec proc.Spec, options Options, started func())
 }
 
 func runStdio(ctx context.Context, spec proc.Spec, options Options, how opening, started func()) (schemas.Surface, error) {
+	if ctx.Err() != nil {
+		return schemas.Surface{}, context.Cause(ctx)
+	}
 	process, err := proc.Start(spec)
 	if err != nil {
 		return schemas.Surface{}, fmt.Errorf("cannot start the server: %w", err)

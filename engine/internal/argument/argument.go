@@ -187,10 +187,13 @@ func (a *Argument) Path() jsontext.Pointer {
 
 // Label returns the way to the place as a caller would write it.
 func (a *Argument) Label() string {
-	if a.Parent == nil {
-		return ""
+	switch a.Depth {
+	case 0:
+		return "the arguments object"
+	case 1:
+		return strings.TrimPrefix(a.label(), ".")
 	}
-	return strings.TrimPrefix(a.Parent.Label()+a.label(), ".")
+	return a.Parent.Label() + a.label()
 }
 
 // Inside reports whether a side has every property around the place.

@@ -2,6 +2,7 @@ package argument
 
 import (
 	"errors"
+	"maps"
 	"net/url"
 	"time"
 
@@ -13,18 +14,32 @@ import (
 
 // confirms has an independent validator check that live accepts the call and base rejects it.
 func (t *Tree) confirms(base Side, call any) bool {
-	accepted, err := t.validator(Live).accepts(call)
+	accepted, err := t.validator(Live, call).accepts(call)
 	if err != nil || !accepted {
 		return false
 	}
-	accepted, err = t.validator(base).accepts(call)
+	accepted, err = t.validator(base, call).accepts(call)
 	return err == nil && !accepted
 }
 
-func (t *Tree) validator(side Side) *validator {
+// validator compiles as little as it can: the schema of an argument that the call
+// leaves out cannot matter, unless a reference leads into it.
+func (t *Tree) validator(side Side, call any) *validator {
+	doc, v := t.documents[side], new(validator)
+	if listed, ok := doc.Root.Keywords()["properties"].(map[string]any); ok && len(doc.Referenced) == 0 {
+		arguments, _ := call.(map[string]any)
+		root, used := maps.Clone(doc.Root.Keywords()), map[string]any{}
+		for name := range arguments {
+			if schema, ok := listed[name]; ok {
+				used[name] = schema
+			}
+		}
+		root["properties"] = used
+		v.err = v.compile(doc, root)
+		return v
+	}
 	if t.validators[side] == nil {
-		t.validators[side] = new(validator)
-		t.validators[side].err = t.validators[side].compile(t.documents[side])
+		t.validators[side], v.err = v, v.compile(doc, doc.Root.Value)
 	}
 	return t.validators[side]
 }
@@ -41,9 +56,14 @@ const maxVisits = 100_000
 // errTooCostly unwinds a validation, which the library cannot otherwise stop.
 var errTooCostly = errors.New("validation is too costly")
 
-func (v *validator) compile(doc *form.Document) (err error) {
-	const location = "mcppol:///input"
-	if doc.HasOpaqueRef || !form.InRange(doc.Root.Value) {
+func (v *validator) compile(doc *form.Document, root any) (err error) {
+	location := "mcppol:///input"
+	if !doc.HasOpaque {
+		// Every keyword is known to be well formed, and checking that again would be
+		// most of the cost. The library leaves that check out at this address, which is never fetched.
+		location = "https://json-schema.org/mcppol/input"
+	}
+	if doc.HasOpaqueRef || !form.InRange(root) {
 		return errTooCostly
 	}
 	compiler := jsonschema.NewCompiler()
@@ -53,7 +73,7 @@ func (v *validator) compile(doc *form.Document) (err error) {
 	if doc.OldTuples {
 		compiler.DefaultDraft(jsonschema.Draft7)
 	}
-	if err = compiler.AddResource(location, doc.Root.Value); err != nil {
+	if err = compiler.AddResource(location, root); err != nil {
 		return err
 	}
 	if v.schema, err = compiler.Compile(location); err != nil {

@@ -16,8 +16,8 @@ type Document struct {
 	Draft int
 	// Referenced lists the targets of its references.
 	Referenced []*Source
-	// HasOpaqueRef notes a reference that is not among them.
-	HasOpaqueRef bool
+	// HasOpaque notes a keyword that is not understood, and HasOpaqueRef one with a reference that is not among them.
+	HasOpaque, HasOpaqueRef bool
 	// OldTuples notes an "items" list, which only drafts before 2020 define.
 	OldTuples bool
 
@@ -204,7 +204,7 @@ func (s *Source) opaque(keyword string, value any) Set {
 	ref, _ := value.(string)
 	remote := keyword == "$ref" && strings.Contains(ref, "://") && s.doc.Root.Child("$id") == nil && !s.doc.rebased
 	refers := strings.Contains(name, "$ref") || strings.Contains(name, "$dynamicRef") || strings.Contains(name, "$recursiveRef")
-	s.doc.HasOpaqueRef = s.doc.HasOpaqueRef || refers
+	s.doc.HasOpaque, s.doc.HasOpaqueRef = true, s.doc.HasOpaqueRef || refers
 	if refers && !remote || strings.HasPrefix(keyword, "unevaluated") {
 		if s.doc.digest == "" {
 			sum := sha256.Sum256([]byte(Encode(s.doc.Root.Value)))

@@ -5,10 +5,10 @@
 package form
 
 import (
+	"encoding/binary"
 	"math/big"
 	"regexp"
 	"slices"
-	"strconv"
 )
 
 // Type is a JSON type. Integers are numbers that are multiples of 1.
@@ -94,12 +94,15 @@ var (
 // Not returns the complement.
 func (s Set) Not() Set { return Set{s.Node, !s.Negated} }
 
+// Unfold returns the set that a Ref, or its complement, stands for.
+func (s Set) Unfold() Set { return Set{s.Sub.Node, s.Sub.Negated != s.Negated} }
+
 // Typed reports whether the node constrains one type and lets all others pass.
 func (n *Node) Typed() bool { return n.Op >= MinSize }
 
 // Builder makes sets. Only sets from one builder can be combined.
 type Builder struct {
-	nodes    map[Constraint]*Node
+	nodes    map[identity]*Node
 	outlines map[Set]*Outline
 	count    int
 	// HasFormats reports whether any set mentions a format.
@@ -108,7 +111,7 @@ type Builder struct {
 
 // NewBuilder returns an empty builder.
 func NewBuilder() *Builder {
-	return &Builder{nodes: make(map[Constraint]*Node, 64), outlines: map[Set]*Outline{}}
+	return &Builder{nodes: make(map[identity]*Node, 100), outlines: map[Set]*Outline{}}
 }
 
 // Make returns the set for a constraint that needs no parts, values, bound or regexp.
@@ -125,12 +128,33 @@ func (b *Builder) Make(c Constraint) Set {
 			return Anything
 		}
 	}
-	node := b.nodes[c]
+	id := identity{c.Name, [4]int{int(c.Op)<<8 | int(c.On)<<1, c.N, c.Sub.code(), c.Names.code()}}
+	if c.Exclusive {
+		id.rest[0] |= 1
+	}
+	node := b.nodes[id]
 	if node == nil {
 		node = b.newNode(c)
-		b.nodes[c] = node
+		b.nodes[id] = node
 	}
 	return Set{Node: node}
+}
+
+// identity is a Constraint packed so that it hashes quickly.
+type identity struct {
+	name string
+	rest [4]int
+}
+
+// code numbers the sets of one builder.
+func (s Set) code() int {
+	switch {
+	case s.Node == nil:
+		return -1
+	case s.Negated:
+		return 2*s.id + 1
+	}
+	return 2 * s.id
 }
 
 func (b *Builder) newNode(c Constraint) *Node {
@@ -140,7 +164,8 @@ func (b *Builder) newNode(c Constraint) *Node {
 
 // And returns the intersection.
 func (b *Builder) And(sets ...Set) Set {
-	parts := make([]Set, 0, len(sets))
+	var partsRoom [16]Set
+	parts := partsRoom[:0]
 	for _, s := range sets {
 		switch {
 		case s == Nothing:
@@ -151,7 +176,7 @@ func (b *Builder) And(sets ...Set) Set {
 			parts = append(parts, s)
 		}
 	}
-	slices.SortFunc(parts, func(x, y Set) int { return x.id - y.id })
+	slices.SortFunc(parts, func(x, y Set) int { return x.code() - y.code() })
 	parts = slices.Compact(parts)
 	switch len(parts) {
 	case 0:
@@ -159,18 +184,18 @@ func (b *Builder) And(sets ...Set) Set {
 	case 1:
 		return parts[0]
 	}
-	key := make([]byte, 0, 4*len(parts))
+	var keyRoom [64]byte
+	key := keyRoom[:0]
 	for i, part := range parts {
 		if i > 0 && part.Node == parts[i-1].Node {
 			return Nothing
 		}
-		key = strconv.AppendInt(key, int64(part.id), 36)
-		if key = append(key, ' '); part.Negated {
-			key = append(key, '!')
-		}
+		key = binary.AppendVarint(key, int64(part.code()))
 	}
 	set := b.Make(Constraint{Op: All, Name: string(key)})
-	set.Parts = parts
+	if set.Parts == nil {
+		set.Parts = slices.Clone(parts)
+	}
 	return set
 }
 

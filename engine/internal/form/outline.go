@@ -34,9 +34,7 @@ const everyType TypeSet = 1<<typeCount - 1
 // Has reports whether t is in the set.
 func (s TypeSet) Has(t Type) bool { return s&(1<<t) != 0 }
 
-func wideOpen() *Outline {
-	return &Outline{Admits: everyType, Free: everyType, MaxSize: [typeCount]int{String: Unbounded, Array: Unbounded, Object: Unbounded}}
-}
+var wideOpen = Outline{Admits: everyType, Free: everyType, MaxSize: [typeCount]int{String: Unbounded, Array: Unbounded, Object: Unbounded}}
 
 // Outline summarises a set. The result is shared and must not be changed.
 func (b *Builder) Outline(s Set) *Outline {
@@ -44,22 +42,35 @@ func (b *Builder) Outline(s Set) *Outline {
 		return known
 	}
 	// A reference that leads straight back to itself says nothing.
-	b.outlines[s] = wideOpen()
-	o := wideOpen()
+	b.outlines[s] = &wideOpen
+	o := wideOpen
 	switch {
-	case s.Op == Ref && s.Negated:
-		o = b.Outline(s.Sub.Not())
 	case s.Op == Ref:
-		o = b.Outline(s.Sub)
+		o = *b.Outline(s.Unfold())
 	case s.Op == All && s.Negated:
 		o.Admits, o.Free = 0, 0
-		for _, branch := range s.Branches() {
-			o.join(b.Outline(branch))
+		for _, part := range s.Parts {
+			branch := b.outlineOfPart(part.Not())
+			o.join(&branch)
 		}
 	case s.Op == All:
 		for _, part := range s.Parts {
-			o.meet(b.Outline(part))
+			inner := b.outlineOfPart(part)
+			o.meet(&inner)
 		}
+	default:
+		o = b.outlineOfPart(s)
+	}
+	b.outlines[s] = &o
+	return &o
+}
+
+// outlineOfPart does not remember single constraints, which are many and cheap.
+func (b *Builder) outlineOfPart(s Set) Outline {
+	o := wideOpen
+	switch {
+	case s.Op == Ref || s.Op == All:
+		return *b.Outline(s)
 	case !s.Negated:
 		o.constrain(s.Node)
 	case s.Op == Is:
@@ -68,7 +79,6 @@ func (b *Builder) Outline(s Set) *Outline {
 	case s.Typed():
 		o.Admits, o.Free = 1<<s.On, 1<<s.On
 	}
-	b.outlines[s] = o
 	return o
 }
 
@@ -111,7 +121,7 @@ func (o *Outline) constrain(n *Node) {
 // meet narrows o to what other admits too.
 func (o *Outline) meet(other *Outline) {
 	if len(o.Values)+len(other.Values) > 0 {
-		o.Values = mergeValues(o, other, func(side *Outline, v any, listed bool) bool { return listed || side.Free.Has(TypeOf(v)) })
+		o.Values = mergeValues(o.Values, o.Free, other.Values, other.Free)
 	}
 	o.Admits, o.Free = o.Admits&other.Admits, o.Free&other.Free
 	if o.Min == nil || other.Min != nil && stricter(other.Min, o.Min) {
@@ -150,7 +160,7 @@ func (o *Outline) join(other *Outline) {
 		}
 	}
 	if len(other.Values) > 0 {
-		o.Values = mergeValues(o, other, func(*Outline, any, bool) bool { return true })
+		o.Values = mergeValues(o.Values, everyType, other.Values, everyType)
 	}
 	o.Admits, o.Free, o.Opaque = o.Admits|other.Admits, o.Free|other.Free, o.Opaque || other.Opaque
 }
@@ -169,19 +179,24 @@ func (o *Outline) adopt(t Type, from *Outline) {
 	}
 }
 
-// mergeValues returns the values of either outline that keep accepts for both.
-func mergeValues(x, y *Outline, keep func(side *Outline, v any, listed bool) bool) []any {
+// mergeValues returns the values that both sides list, or that one lists and the other's free types admit.
+func mergeValues(x []any, xFree TypeSet, y []any, yFree TypeSet) (kept []any) {
+	if len(x) == 0 {
+		x, y, yFree = y, nil, xFree
+	}
+	if len(y) == 0 {
+		return slices.DeleteFunc(slices.Clone(x), func(v any) bool { return !yFree.Has(TypeOf(v)) })
+	}
 	values, sides := map[string]any{}, map[string]int{}
-	for i, side := range []*Outline{x, y} {
-		for _, v := range side.Values {
+	for i, side := range [][]any{x, y} {
+		for _, v := range side {
 			key := Key(v)
 			values[key] = v
 			sides[key] |= 1 << i
 		}
 	}
-	var kept []any
 	for _, key := range SortedNames(values) {
-		if v := values[key]; keep(x, v, sides[key]&1 != 0) && keep(y, v, sides[key]&2 != 0) {
+		if v := values[key]; (sides[key]&1 != 0 || xFree.Has(TypeOf(v))) && (sides[key]&2 != 0 || yFree.Has(TypeOf(v))) {
 			kept = append(kept, v)
 		}
 	}

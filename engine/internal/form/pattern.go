@@ -8,17 +8,15 @@ import (
 // Pattern returns the values that match an ECMAScript pattern if they are
 // strings. One that Go's syntax cannot say exactly is opaque.
 func (b *Builder) Pattern(pattern string) Set {
-	constraint := Constraint{Op: Pattern, On: String, Name: pattern}
-	if node := b.nodes[constraint]; node != nil {
-		return Set{Node: node}
+	set := b.Make(Constraint{Op: Pattern, On: String, Name: pattern})
+	if set.Regexp == nil {
+		if translated, ok := translate(pattern); ok {
+			set.Regexp, _ = regexp.Compile(translated)
+		}
 	}
-	translated, ok := translate(pattern)
-	compiled, err := regexp.Compile(translated)
-	if !ok || err != nil {
+	if set.Regexp == nil {
 		return b.Or(b.Is(String).Not(), b.Make(Constraint{Op: Opaque, Name: opaquePattern + pattern}))
 	}
-	set := b.Make(constraint)
-	set.Regexp = compiled
 	return set
 }
 

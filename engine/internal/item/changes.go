@@ -2,7 +2,6 @@ package item
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,26 +140,41 @@ func (d difference) isText() bool {
 
 // differences descends at most depth levels, or all the way if depth is negative.
 func differences(path []string, before, after any, depth int) (found []difference) {
-	if reflect.DeepEqual(before, after) {
+	if equal(before, after) {
 		return nil
 	}
 	was, is := asObjects(before, after)
 	if depth == 0 || was == nil || is == nil {
 		return []difference{{path, "modified", before, after}}
 	}
-	names := maps.Clone(was)
-	maps.Copy(names, is)
-	for _, name := range form.SortedNames(names) {
+	for name, value := range was {
 		inner := append(slices.Clip(path), name)
-		if _, had := was[name]; !had {
-			found = append(found, difference{inner, "added", nil, is[name]})
-		} else if _, has := is[name]; !has {
-			found = append(found, difference{inner, "removed", was[name], nil})
+		if other, has := is[name]; has {
+			found = append(found, differences(inner, value, other, depth-1)...)
 		} else {
-			found = append(found, differences(inner, was[name], is[name], depth-1)...)
+			found = append(found, difference{inner, "removed", value, nil})
 		}
 	}
+	for name, value := range is {
+		if _, had := was[name]; !had {
+			found = append(found, difference{append(slices.Clip(path), name), "added", nil, value})
+		}
+	}
+	slices.SortFunc(found, func(a, b difference) int { return slices.Compare(a.path, b.path) })
 	return found
+}
+
+// equal compares values decoded from canonical JSON.
+func equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		other, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, other, equal)
+	case []any:
+		other, ok := b.([]any)
+		return ok && slices.EqualFunc(a, other, equal)
+	}
+	return a == b
 }
 
 // asObjects returns two values that can be compared member by member. Lists

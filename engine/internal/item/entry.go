@@ -3,7 +3,6 @@ package item
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -201,7 +200,7 @@ func (e *entry) Field(name string) any {
 	case "reworded":
 		return e.reworded()
 	case "outputChanged":
-		return !reflect.DeepEqual(e.decoded(Declared)["outputSchema"], e.decoded(Live)["outputSchema"])
+		return !equal(e.decoded(Declared)["outputSchema"], e.decoded(Live)["outputSchema"])
 	case "unreviewed":
 		return e.unreviewed()
 	}

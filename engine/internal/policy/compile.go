@@ -85,7 +85,7 @@ func (in *inspector) compileWhen(r *Rule, bodies []*ast.StructLit) error {
 			return problemAt(body.Elts[i].Pos(), "rule %q sets fields under `if` or `for`; write each as one expression, such as [if a {x}, y][0]", r.ID)
 		}
 	}
-	r.depend(&r.when.reads, in.readsOf(bodies, "when"))
+	r.depend(in.readsOf(bodies, "when"), &r.when.reads, &r.all)
 	if _, err := field(r.value, "when").Bool(); err != nil && len(r.when.reads.inner) == 0 {
 		return r.problem("has a `when` that reads nothing of its item; declare `" + r.Kind + ": _` beside it")
 	}
@@ -103,10 +103,10 @@ func (in *inspector) compileHits(r *Rule, bodies []*ast.StructLit) error {
 			}
 		case len(values) == 1 && in.isCopy(name, values[0]):
 			r.copied[name] = new(reads)
-			r.depend(r.copied[name], refs)
+			r.depend(refs, r.copied[name])
 		default:
 			r.computed = append(r.computed, name)
-			r.depend(&r.hits.reads, refs)
+			r.depend(refs, &r.hits.reads, &r.all)
 		}
 	}
 	if r.Remedy = r.constant.Text("remedy"); r.Summary == "" {
@@ -122,11 +122,13 @@ func (in *inspector) isCopy(name string, value ast.Expr) bool {
 		(name == "expected" || name == "actual" || name == "witness" && ref.path[len(ref.path)-1] == "witness")
 }
 
-func (r *Rule) depend(into *reads, refs []*reference) {
+func (r *Rule) depend(refs []*reference, into ...*reads) {
 	for _, ref := range refs {
 		r.SeesAbsent = r.SeesAbsent || slices.Equal(ref.path, []string{"live", "present"})
 		for _, path := range ref.leaves() {
-			into.add(path)
+			for _, tree := range into {
+				tree.add(path)
+			}
 			r.note(path)
 		}
 	}

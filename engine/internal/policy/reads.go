@@ -4,10 +4,13 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/token"
+	cuejson "cuelang.org/go/encoding/json"
 
 	"mcppol.dev/mcppol/engine/internal/item"
 )
@@ -87,7 +90,7 @@ func (r *reference) leaves() [][]string {
 	return r.shape.leaves(r.path)
 }
 
-// values returns the fields read, for CUE.
+// values returns the fields read.
 func (r *reads) values(from item.Fields) map[string]any {
 	values := make(map[string]any, len(r.inner))
 	for _, field := range r.inner {
@@ -114,6 +117,41 @@ func plain(value any, field *reads) any {
 		return field.values(value)
 	}
 	return value
+}
+
+// syntax turns what values returns into CUE, more cheaply than CUE's own encoder does. Only our own field names become labels.
+func syntax(value any) ast.Expr {
+	switch value := value.(type) {
+	case bool:
+		return ast.NewBool(value)
+	case int:
+		return ast.NewLit(token.INT, strconv.Itoa(value))
+	case string:
+		return ast.NewString(value)
+	case []string:
+		return listOf(value)
+	case []map[string]any:
+		return listOf(value)
+	case map[string]any:
+		fields := &ast.StructLit{Elts: make([]ast.Decl, 0, len(value))}
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			fields.Elts = append(fields.Elts, &ast.Field{Label: ast.NewString(name), Value: syntax(value[name])})
+		}
+		return fields
+	case json.RawMessage:
+		if expr, err := cuejson.Extract("item", value); err == nil {
+			return expr
+		}
+	}
+	return &ast.BottomLit{}
+}
+
+func listOf[T any](values []T) ast.Expr {
+	list := &ast.ListLit{Elts: make([]ast.Expr, len(values))}
+	for i, value := range values {
+		list.Elts[i] = syntax(value)
+	}
+	return list
 }
 
 // appendKey appends bytes that two items share only if the fields read are equal.

@@ -30,7 +30,9 @@ type Rule struct {
 	SeesAbsent bool
 
 	value cue.Value
-	when  memo[bool]
+	// all is what an evaluation is given.
+	all  reads
+	when memo[bool]
 	// A field of a hit is constant, copied from the item, or computed by CUE.
 	constant Hit
 	copied   map[string]*reads
@@ -61,18 +63,21 @@ func (h Hit) Text(name string) (text string) {
 
 // Eval returns the rule's findings on an item: none if it does not fire.
 func (r *Rule) Eval(ctx context.Context, it item.Fields, deadline time.Duration) ([]Hit, error) {
-	fires, err := r.when.get(it, func(values map[string]any) (bool, error) {
-		return evaluate(ctx, r, values, deadline, func(v cue.Value) (bool, error) { return field(v, "when").Bool() })
-	})
+	// One evaluation answers both questions, and each answer is remembered by its own fields.
+	var computed []Hit
+	evaluated := false
+	evaluate := func() (err error) {
+		if !evaluated {
+			computed, err = r.evaluate(ctx, r.all.values(it), deadline)
+		}
+		evaluated = true
+		return err
+	}
+	fires, err := r.when.get(it, func() (bool, error) { err := evaluate(); return computed != nil, err })
 	if err != nil || !fires {
 		return nil, err
 	}
-	computed := []Hit{nil}
-	if len(r.computed) > 0 {
-		computed, err = r.hits.get(it, func(values map[string]any) ([]Hit, error) {
-			return evaluate(ctx, r, values, deadline, r.readHits)
-		})
-	}
+	computed, err = r.hits.get(it, func() ([]Hit, error) { err := evaluate(); return computed, err })
 	hits := make([]Hit, len(computed))
 	for i, own := range computed {
 		hits[i] = make(Hit, len(hitFields))
@@ -101,6 +106,9 @@ func (r *reads) copy(from item.Fields) string {
 }
 
 func (r *Rule) readHits(v cue.Value) ([]Hit, error) {
+	if fires, err := field(v, "when").Bool(); err != nil || !fires {
+		return nil, err
+	}
 	shared := Hit{}
 	if err := shared.read(v, r.computed); err != nil || !slices.Contains(r.computed, "each") {
 		return []Hit{shared}, err
@@ -143,12 +151,12 @@ func field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePat
 
 // evaluate fills the item in and reads the result. CUE cannot be interrupted,
 // so an evaluation that overruns is abandoned, and the rule is not tried again.
-func evaluate[T any](ctx context.Context, r *Rule, values map[string]any, deadline time.Duration, read func(cue.Value) (T, error)) (T, error) {
+func (r *Rule) evaluate(ctx context.Context, values map[string]any, deadline time.Duration) ([]Hit, error) {
 	if err := r.overrun.Load(); err != nil {
-		return *new(T), *err
+		return nil, *err
 	}
-	result, err := within(ctx, deadline, func() (T, error) {
-		return read(r.value.FillPath(cue.MakePath(cue.Str(r.Kind)), values))
+	result, err := within(ctx, deadline, func() ([]Hit, error) {
+		return r.readHits(r.value.FillPath(cue.MakePath(cue.Str(r.Kind)), syntax(values)))
 	})
 	switch {
 	case ctx.Err() != nil:
@@ -194,7 +202,7 @@ type memo[T any] struct {
 // maxRemembered bounds a memo whose keys never repeat.
 const maxRemembered = 20_000
 
-func (m *memo[T]) get(it item.Fields, compute func(values map[string]any) (T, error)) (T, error) {
+func (m *memo[T]) get(it item.Fields, compute func() (T, error)) (T, error) {
 	var buffer [128]byte
 	key := m.reads.appendKey(buffer[:0], it)
 	if len(key) > len(buffer) {
@@ -207,7 +215,7 @@ func (m *memo[T]) get(it item.Fields, compute func(values map[string]any) (T, er
 	if known {
 		return result, nil
 	}
-	result, err := compute(m.reads.values(it))
+	result, err := compute()
 	if err == nil {
 		m.mu.Lock()
 		defer m.mu.Unlock()

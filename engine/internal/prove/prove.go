@@ -101,7 +101,11 @@ func (p *Prover) find(s form.Set) Result {
 	mark := len(p.tentative)
 	var result Result
 	for _, t := range form.Types {
-		if p.b.Outline(s).Admits.Has(t) && result.or(p.search(&branch{of: t, formats: p.formats, taken: map[form.Set]bool{}}, s)) {
+		b := branch{of: t, formats: p.formats}
+		if !s.Negated && slices.ContainsFunc(s.Parts, b.rulesOut) {
+			continue
+		}
+		if b.taken = make(map[form.Set]bool, len(s.Parts)+1); result.or(p.search(&b, s)) {
 			break
 		}
 	}
@@ -172,7 +176,7 @@ func (p *Prover) assume(b *branch, s form.Set) bool {
 	b.taken[s] = true
 	switch {
 	case s.Op == form.Ref:
-		return p.assume(b, form.Set{Node: s.Sub.Node, Negated: s.Sub.Negated != s.Negated})
+		return p.assume(b, s.Unfold())
 	case s.Op == form.All && s.Negated:
 		b.unions = append(b.unions, s)
 	case s.Op == form.All:

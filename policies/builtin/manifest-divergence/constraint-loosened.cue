@@ -14,58 +14,71 @@ checks: "manifest-divergence": rules: "constraint-loosened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when:     len(_loosened) > 0
+	when:     len(each) > 0
 
 	let d = arg.declared
 	let l = arg.live
-	let numbers = list.Contains(l.types, "number") || list.Contains(l.types, "integer")
-	let texts = list.Contains(l.types, "string")
-	let arrays = list.Contains(l.types, "array")
-	let objects = list.Contains(l.types, "object")
-	let wider = (_#mayBeWider & {outcome: arg.proof.outcome, opaque: arg.live.opaque}).holds
-	_loosened: [
-		if wider && numbers && d.hasMin && (!l.hasMin || l.min < d.min || l.min == d.min && d.minExclusive && !l.minExclusive) {
-			was: "\([if d.minExclusive {"exclusiveMinimum"}, "minimum"][0])": d.min
-			now: {if l.hasMin {"\([if l.minExclusive {"exclusiveMinimum"}, "minimum"][0])": l.min}}
-		},
-		if wider && numbers && d.hasMax && (!l.hasMax || l.max > d.max || l.max == d.max && d.maxExclusive && !l.maxExclusive) {
-			was: "\([if d.maxExclusive {"exclusiveMaximum"}, "maximum"][0])": d.max
-			now: {if l.hasMax {"\([if l.maxExclusive {"exclusiveMaximum"}, "maximum"][0])": l.max}}
-		},
-		if wider && numbers for step in d.multipleOf if step != "1" && !list.Contains(l.multipleOf, step) {
-			was: multipleOf: json.Unmarshal(step)
-			now: {for other in l.multipleOf if other != "1" && len(l.multipleOf) == 1 {multipleOf: json.Unmarshal(other)}}
-		},
-		if wider && texts && l.minLength < d.minLength {was: {minLength: d.minLength}, now: {minLength: l.minLength}},
-		if wider && texts && d.hasMaxLength && (!l.hasMaxLength || l.maxLength > d.maxLength) {
-			was: maxLength: d.maxLength
-			now: {if l.hasMaxLength {maxLength: l.maxLength}}
-		},
-		if wider && texts && len(l.patterns) < len(d.patterns) for dropped in d.patterns if !list.Contains(l.patterns, dropped) {
-			was: pattern: dropped
-			now: {}
-		},
-		if d.present && (texts || numbers) for dropped in d.formats if !list.Contains(l.formats, dropped) {
+	let wider = arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !l.opaque
+
+	// A limit on a type that is no longer accepted loosens nothing.
+	_limits: [
+		for type in l.types if wider for limit in [
+			if type == "number" || type == "integer" {[
+				if d.hasMin if !l.hasMin || l.min < d.min || l.min == d.min && d.minExclusive && !l.minExclusive {
+					was: ([if d.minExclusive {"exclusiveMinimum"}, "minimum"][0]): d.min
+					now: {if l.hasMin {([if l.minExclusive {"exclusiveMinimum"}, "minimum"][0]): l.min}}
+				},
+				if d.hasMax if !l.hasMax || l.max > d.max || l.max == d.max && d.maxExclusive && !l.maxExclusive {
+					was: ([if d.maxExclusive {"exclusiveMaximum"}, "maximum"][0]): d.max
+					now: {if l.hasMax {([if l.maxExclusive {"exclusiveMaximum"}, "maximum"][0]): l.max}}
+				},
+				for step in d.multipleOf if step != "1" if !list.Contains(l.multipleOf, step) {
+					was: multipleOf: json.Unmarshal(step)
+					now: {if len(l.multipleOf) == 1 for other in l.multipleOf if other != "1" {multipleOf: json.Unmarshal(other)}}
+				},
+			]},
+			if type == "string" {[
+				if l.minLength < d.minLength {was: {minLength: d.minLength}, now: {minLength: l.minLength}},
+				if d.hasMaxLength if !l.hasMaxLength || l.maxLength > d.maxLength {
+					was: maxLength: d.maxLength
+					now: {if l.hasMaxLength {maxLength: l.maxLength}}
+				},
+				if len(l.patterns) < len(d.patterns) for dropped in d.patterns if !list.Contains(l.patterns, dropped) {was: {pattern: dropped}, now: {}},
+			]},
+			if type == "array" {[
+				if l.minItems < d.minItems {was: {minItems: d.minItems}, now: {minItems: l.minItems}},
+				if d.hasMaxItems if !l.hasMaxItems || l.maxItems > d.maxItems {
+					was: maxItems: d.maxItems
+					now: {if l.hasMaxItems {maxItems: l.maxItems}}
+				},
+				if d.uniqueItems && !l.uniqueItems {was: {uniqueItems: true}, now: {}},
+			]},
+			if type == "object" {[
+				if l.minProperties < d.minProperties {was: {minProperties: d.minProperties}, now: {minProperties: l.minProperties}},
+				if d.hasMaxProperties if !l.hasMaxProperties || l.maxProperties > d.maxProperties {
+					was: maxProperties: d.maxProperties
+					now: {if l.hasMaxProperties {maxProperties: l.maxProperties}}
+				},
+			]},
+			[],
+		][0] {limit},
+		for dropped in d.formats if !list.Contains(l.formats, dropped) && !l.hasEnum
+		if list.Contains(l.types, "string") || list.Contains(l.types, "number") || list.Contains(l.types, "integer") {
 			was: format: dropped
 			now: {if len(l.formats) == 1 {format: l.formats[0]}}
 		},
-		if wider && arrays && l.minItems < d.minItems {was: minItems: d.minItems, now: minItems: l.minItems},
-		if wider && arrays && d.hasMaxItems && (!l.hasMaxItems || l.maxItems > d.maxItems) {
-			was: maxItems: d.maxItems
-			now: {if l.hasMaxItems {maxItems: l.maxItems}}
-		},
-		if wider && arrays && d.uniqueItems && !l.uniqueItems {was: uniqueItems: true, now: {}},
-		if wider && objects && l.minProperties < d.minProperties {was: minProperties: d.minProperties, now: minProperties: l.minProperties},
-		if wider && objects && d.hasMaxProperties && (!l.hasMaxProperties || l.maxProperties > d.maxProperties) {
-			was: maxProperties: d.maxProperties
-			now: {if l.hasMaxProperties {maxProperties: l.maxProperties}}
-		},
 	]
 
-	each: [for limit in _loosened for keyword, _ in limit.was {
-		message:  "\(keyword) on \((_#place & {label: arg.label}).name) is \([if len(limit.now) == 0 {"dropped"}, "relaxed"][0])"
+	each: [for limit in _limits for keyword, _ in limit.was {
 		expected: limit.was
-		actual: [if len(limit.now) == 0 {null}, limit.now][0]
+		if len(limit.now) == 0 {
+			actual:  null
+			message: "\(keyword) on \(arg.label) is dropped"
+		}
+		if len(limit.now) > 0 {
+			actual:  limit.now
+			message: "\(keyword) on \(arg.label) is relaxed"
+		}
 	}]
 	witness: arg.proof.witness
 

@@ -14,13 +14,12 @@ checks: "manifest-divergence": rules: "enum-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when: (_#mayBeWider & {outcome: arg.proof.outcome, opaque: arg.live.opaque}).holds && (_dropped || len(_gained) > 0)
+	when:     (arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque) && (_dropped || len(_gained) > 0)
 
 	_dropped: arg.declared.hasEnum && !arg.live.hasEnum
 	_gained: [if len(arg.declared.enumJSON) > 0 for value in arg.live.enumJSON if !list.Contains(arg.declared.enumJSON, value) {value}]
 
-	let place = (_#place & {label: arg.label}).name
-	message: [if _dropped {"\(place) is no longer held to a list of values"}, "\(place) also takes \(strings.Join(_gained, ", "))"][0]
+	message: [if _dropped {"\(arg.label) is no longer held to a list of values"}, "\(arg.label) also takes \(strings.Join(_gained, ", "))"][0]
 	expected: arg.declared.enum
 	actual: [if _dropped {null}, arg.live.enum][0]
 	witness: arg.proof.witness

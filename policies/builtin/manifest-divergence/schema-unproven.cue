@@ -6,7 +6,7 @@ checks: "manifest-divergence": rules: "schema-unproven": rule.#Argument & {
 	severity: "medium"
 	summary:  "A schema changed and cannot be shown to be no wider."
 	details:  "The change involves something that mcppol does not decide, such as a look-ahead, a remote $ref or an unknown dialect, or the search ran out of steps. It may be harmless."
-	message:  "\((_#place & {label: arg.label}).name) changed in a way that could not be shown to be no wider"
+	message:  "\(arg.label) changed in a way that could not be shown to be no wider"
 	remedy:   "compare the two schemas yourself, then update the declaration"
 	compares: "declared"
 	fallback: true

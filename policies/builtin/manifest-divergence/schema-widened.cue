@@ -6,7 +6,7 @@ checks: "manifest-divergence": rules: "schema-widened": rule.#Argument & {
 	severity: "medium"
 	summary:  "A witness shows a widening that no other rule names."
 	details:  "The live schema accepts a call that the declared one rejects, through a union, a pattern, a negation or a condition. The witness is never sent to the server."
-	message:  "\((_#place & {label: arg.label}).name) accepts more than was declared"
+	message:  "\(arg.label) accepts more than was declared"
 	remedy:   _reviewAgain
 	compares: "declared"
 	fallback: true

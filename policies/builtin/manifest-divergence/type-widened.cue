@@ -14,13 +14,13 @@ checks: "manifest-divergence": rules: "type-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when: (_#mayBeWider & {outcome: arg.proof.outcome, opaque: arg.live.opaque}).holds && len(_gained) > 0 && !_onlyOpened
+	when:     (arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque) && len(_gained) > 0 && !_onlyOpened
 
 	_gained: [for type in arg.live.types if !list.Contains(arg.declared.types, type) && !(type == "integer" && list.Contains(arg.declared.types, "number")) {type}]
 	// Opening an object has a rule of its own.
 	_onlyOpened: arg.role == "others" && (len(arg.declared.types) == 0 || arg.live.acceptsAnything)
 
-	message:  "\((_#place & {label: arg.label}).name) also takes \([if len(arg.live.types) == 6 {"any type"}, strings.Join(_gained, ", ")][0])"
+	message:  "\(arg.label) also takes \([if len(arg.live.types) == 6 {"any type"}, strings.Join(_gained, ", ")][0])"
 	expected: arg.declared.types
 	actual:   arg.live.types
 	witness:  arg.proof.witness

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,13 +57,8 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 			if err != nil {
 				return err
 			}
-			// Judging needs a core, and a rule's deadline should not be spent waiting for one.
-			cores, progress := make(chan struct{}, runtime.GOMAXPROCS(0)), newProgress(a.stderr, len(f.members), quiet)
-			targets, err := gather(cmd.Context(), f, func(t schemas.Target) engine.Target {
-				cores <- struct{}{}
-				defer func() { <-cores }()
-				return progress.done(run.Judge(cmd.Context(), t))
-			})
+			progress := newProgress(a.stderr, len(f.members), quiet)
+			targets, err := gather(cmd.Context(), f, func(t schemas.Target) engine.Target { return progress.done(run.Judge(cmd.Context(), t)) })
 			if progress.clear(); err != nil {
 				return err
 			}

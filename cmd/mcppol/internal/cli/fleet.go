@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,9 @@ type fleet struct {
 type member struct {
 	name string
 	// kind is "server" or "host", or "" if it is disabled.
-	kind    string
+	kind string
+	// local is set if collecting it waits on nothing but the disk.
+	local   bool
 	collect func(context.Context) schemas.Target
 }
 
@@ -72,13 +75,13 @@ func (a *app) openFleet(ctx context.Context, flags *targetFlags, mayCreateLock b
 
 func (f *fleet) addConfigured() {
 	for _, s := range f.config.Servers {
-		f.members = append(f.members, member{s.Name, "server", func(ctx context.Context) schemas.Target { return f.collector.Server(ctx, s) }})
+		f.members = append(f.members, member{s.Name, "server", s.Live != "" && !strings.Contains(s.Declared, "://"), func(ctx context.Context) schemas.Target { return f.collector.Server(ctx, s) }})
 	}
 	for _, h := range f.config.Hosts {
-		f.members = append(f.members, member{h.Name, "host", func(ctx context.Context) schemas.Target { return f.collector.Host(ctx, h) }})
+		f.members = append(f.members, member{h.Name, "host", false, func(ctx context.Context) schemas.Target { return f.collector.Host(ctx, h) }})
 	}
 	for _, t := range f.config.Disabled {
-		f.members = append(f.members, member{t.Name, "", func(context.Context) schemas.Target { return t }})
+		f.members = append(f.members, member{t.Name, "", true, func(context.Context) schemas.Target { return t }})
 	}
 }
 
@@ -89,7 +92,7 @@ func (f *fleet) addSaved(relock bool) error {
 		return err
 	}
 	for _, t := range facts.Targets {
-		m := member{name: t.Name, collect: func(context.Context) schemas.Target { return t }}
+		m := member{name: t.Name, local: true, collect: func(context.Context) schemas.Target { return t }}
 		switch {
 		case t.Disabled:
 		case (t.Server == nil) == (t.Host == nil):
@@ -168,10 +171,20 @@ func gather[T any](ctx context.Context, f *fleet, use func(schemas.Target) T) ([
 	results := make([]T, len(f.members))
 	var group errgroup.Group
 	group.SetLimit(f.jobs)
+	// Computing takes a core. So few facts wait in memory, and no rule's deadline is spent in a queue.
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i, m := range f.members {
 		group.Go(func() error {
+			if m.local {
+				cores <- struct{}{}
+			}
+			target := m.collect(ctx)
+			if !m.local {
+				cores <- struct{}{}
+			}
+			defer func() { <-cores }()
 			if ctx.Err() == nil {
-				results[i] = use(m.collect(ctx))
+				results[i] = use(target)
 			}
 			return ctx.Err()
 		})
