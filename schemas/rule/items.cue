@@ -191,6 +191,8 @@ package rule
 	proof: #Proof
 	// Whether live accepts a call without it that declared rejects.
 	omission: #Proof
+	// Whether declared and live have the same bounds, sizes, multiples, patterns and formats here.
+	sameLimits: bool
 	// Whether declared accepts a value here that live rejects.
 	narrowed: bool
 }

@@ -19,6 +19,8 @@ package rule
 
 	// Whether the rule fires on the item.
 	when?: bool
+	// A condition that is tested first. Unlike the left side of &&, it keeps the rest from being evaluated.
+	given?: bool
 	// "low", "medium", "high" or "critical".
 	severity?: string
 	// One line for `policy list`.

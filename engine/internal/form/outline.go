@@ -118,6 +118,12 @@ func (o *Outline) constrain(n *Node) {
 	}
 }
 
+// SameLimits reports whether two outlines of one builder differ only in types, values and required names.
+func (o *Outline) SameLimits(other *Outline) bool {
+	return o.Min == other.Min && o.Max == other.Max && o.MinSize == other.MinSize && o.MaxSize == other.MaxSize && o.Unique == other.Unique &&
+		slices.Equal(o.Multiples, other.Multiples) && slices.Equal(o.Patterns, other.Patterns) && slices.Equal(o.Formats, other.Formats)
+}
+
 // meet narrows o to what other admits too.
 func (o *Outline) meet(other *Outline) {
 	if len(o.Values)+len(other.Values) > 0 {

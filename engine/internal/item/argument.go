@@ -107,6 +107,8 @@ func (p place) Field(name string) any {
 	case "omission":
 		_, omission := p.tool.tree.Proofs(p.Argument, Declared)
 		return proof(omission)
+	case "sameLimits":
+		return p.tool.tree.Outline(p.Views[Declared]).SameLimits(p.tool.tree.Outline(p.Views[Live]))
 	case "narrowed":
 		return p.tool.tree.Narrowed(p.Argument, Declared)
 	}

@@ -37,6 +37,7 @@ type entry struct {
 	sides  [sides]*definition
 	// surplus marks a live definition for whose name a side has fewer definitions.
 	surplus [sides]bool
+	differs [sides]*bool
 
 	changes    []Record
 	rewordings []string
@@ -163,7 +164,13 @@ func (e *entry) Stated(side Side) bool {
 
 func (e *entry) Differs(side Side) bool {
 	base, live := e.sides[side], e.sides[Live]
-	return base == nil || live == nil || e.surplus[side] || base.JSON != live.JSON && e.canonical(base) != e.canonical(live)
+	if base == nil || live == nil || e.surplus[side] {
+		return true
+	}
+	if e.differs[side] == nil {
+		e.differs[side] = new(!sameTokens(base.JSON, live.JSON) && e.canonical(base) != e.canonical(live))
+	}
+	return *e.differs[side]
 }
 
 func (e *entry) At(side Side, path string) (string, schemas.Location) {

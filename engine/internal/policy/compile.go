@@ -27,6 +27,13 @@ func (in *inspector) compile(id string, v cue.Value) (*Rule, error) {
 	if err != nil {
 		return nil, problemAt(v.Pos(), "%q is not a rule: begin it with rule.#Tool &, rule.#Argument & or the like", id)
 	}
+	for name, member := range members(v) {
+		if known := shapes()["#Rule"].names; itemDefinitions[name] != "" && name != kind {
+			return nil, problemAt(member.Pos(), "the item of rule %q is called %s, and not %s", id, kind, name)
+		} else if name != kind && !slices.Contains(known, name) {
+			return nil, problemAt(member.Pos(), "a rule has no field %q (a helper's name starts with _)%s", name, Suggest(name, known))
+		}
+	}
 	bodies := in.bodiesOf(v)
 	whens := valuesOf(bodies, "when")
 	switch {
@@ -68,7 +75,7 @@ func (r *Rule) readTraits() (err error) {
 		"fallback": &r.Fallback, "beforeStart": &r.BeforeStart,
 	} {
 		if v := field(r.value, name); v.Exists() && v.Decode(into) != nil {
-			return r.problem("needs a constant for " + name)
+			return r.problem("needs a constant of the right type for " + name)
 		}
 	}
 	if side, known := item.SideNamed[r.Compares]; known && side != item.Live {
@@ -85,6 +92,8 @@ func (in *inspector) compileWhen(r *Rule, bodies []*ast.StructLit) error {
 			return problemAt(body.Elts[i].Pos(), "rule %q sets fields under `if` or `for`; write each as one expression, such as [if a {x}, y][0]", r.ID)
 		}
 	}
+	// What `when` makes of an item is remembered for others, so it must be told apart wherever `given` is.
+	r.depend(in.readsOf(bodies, "given"), &r.given.reads, &r.when.reads, &r.all)
 	r.depend(in.readsOf(bodies, "when"), &r.when.reads, &r.all)
 	if _, err := field(r.value, "when").Bool(); err != nil && len(r.when.reads.inner) == 0 {
 		return r.problem("has a `when` that reads nothing of its item; declare `" + r.Kind + ": _` beside it")
@@ -99,7 +108,7 @@ func (in *inspector) compileHits(r *Rule, bodies []*ast.StructLit) error {
 		case !field(r.value, name).Exists():
 		case len(refs) == 0 && name != "each":
 			if r.constant.read(r.value, []string{name}) != nil {
-				return r.problem("has a " + name + " that is neither constant nor made from its item")
+				return r.problem("has a " + name + " of the wrong type, or one that is neither constant nor made from its item")
 			}
 		case len(values) == 1 && in.isCopy(name, values[0]):
 			r.copied[name] = new(reads)
@@ -137,7 +146,7 @@ func (r *Rule) depend(refs []*reference, into ...*reads) {
 // derivedFrom gives the side behind each item field that is not under a side's name.
 var derivedFrom = map[string]item.Side{
 	"proof": item.Declared, "omission": item.Declared, "narrowed": item.Declared, "insideDeclared": item.Declared,
-	"reworded": item.Declared, "outputChanged": item.Declared,
+	"sameLimits": item.Declared, "reworded": item.Declared, "outputChanged": item.Declared,
 	"changes": item.Approved, "unreviewed": item.Approved, "lock": item.Approved,
 }
 

@@ -57,6 +57,22 @@ func ruleFile(name string) *ast.File {
 	return file
 }
 
+// openRuleFile returns mcppol.dev/rule with #Rule left open. Unifying with its
+// fields would add a third to every evaluation, so they are checked in Go, once.
+func openRuleFile() *ast.File {
+	file := ruleFile("rule.cue")
+	for _, decl := range file.Decls {
+		field, _ := decl.(*ast.Field)
+		if field == nil {
+			continue
+		}
+		if body, ok := field.Value.(*ast.StructLit); ok && len(fieldsOf(body)) > 0 && label(fieldsOf(body)[0]) == "#item" {
+			body.Elts = append(body.Elts[1:], &ast.Ellipsis{})
+		}
+	}
+	return file
+}
+
 func shapeOf(expr ast.Expr, definitions map[string]ast.Expr) *shape {
 	switch expr := expr.(type) {
 	case *ast.Ident:

@@ -80,8 +80,6 @@ func isTop(expr ast.Expr) bool {
 }
 
 func (in *inspector) admit(body *ast.StructLit, examples map[ast.Node]bool) {
-	known := shapes()["#Rule"].names
-	hasWhen := slices.ContainsFunc(fieldsOf(body), func(field *ast.Field) bool { return label(field) == "when" })
 	for _, field := range fieldsOf(body) {
 		switch name := label(field); {
 		case name == "fires" || name == "quiet":
@@ -90,8 +88,6 @@ func (in *inspector) admit(body *ast.StructLit, examples map[ast.Node]bool) {
 			if in.items[field], in.items[field.Value] = name, name; !isTop(field.Value) {
 				in.refuse(field, "a rule may not constrain its item: write `%s: _`, and put the condition in `when`", name)
 			}
-		case hasWhen && name != "" && !strings.ContainsAny(name[:1], "_#") && !slices.Contains(known, name):
-			in.refuse(field, "a rule has no field %q (a helper's name starts with _)%s", name, Suggest(name, known))
 		}
 	}
 	if !in.keepExamples {
@@ -117,10 +113,10 @@ func (in *inspector) checkConstruct(node ast.Node) {
 			in.refuse(node, "%s() %s; use || or list.Contains", name.Name, swallows)
 		}
 	case *ast.Field:
-		if label(node) == "when" {
+		if name := label(node); name == "when" || name == "given" {
 			ast.Walk(node.Value, func(inner ast.Node) bool {
 				if unary, ok := inner.(*ast.UnaryExpr); ok && unary.Op == token.MUL {
-					in.refuse(inner, "`when` may not have a default, which %s", swallows)
+					in.refuse(inner, "`%s` may not have a default, which %s", name, swallows)
 				}
 				return true
 			}, nil)

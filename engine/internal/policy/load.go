@@ -76,7 +76,7 @@ func (l *loader) load(tree Tree, imports []Tree) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.packages = append(l.packages, &pkg{rulePackage, "rule", []*ast.File{ruleFile("rule.cue")}})
+	l.packages = append(l.packages, &pkg{rulePackage, "rule", []*ast.File{openRuleFile()}})
 	policy, ctx := &Policy{Digest: digest}, cuecontext.New()
 	for _, p := range own {
 		instance, err := l.instance(p)

@@ -1,13 +1,12 @@
 package policy
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,13 +30,13 @@ type Rule struct {
 
 	value cue.Value
 	// all is what an evaluation is given.
-	all  reads
-	when memo[bool]
+	all         reads
+	given, when memo
 	// A field of a hit is constant, copied from the item, or computed by CUE.
 	constant Hit
 	copied   map[string]*reads
 	computed []string
-	hits     memo[[]Hit]
+	hits     memo
 	// overrun stops a runaway rule from being started again.
 	overrun atomic.Pointer[error]
 }
@@ -56,28 +55,35 @@ var hitFields = []string{"message", "path", "expected", "actual", "witness", "ch
 // Text returns a string field, or "".
 func (h Hit) Text(name string) (text string) {
 	if h[name] != "" {
-		_ = json.Unmarshal([]byte(h[name]), &text) // The rule schema admits only strings.
+		_ = json.Unmarshal([]byte(h[name]), &text) // read admits only strings.
 	}
 	return text
 }
 
 // Eval returns the rule's findings on an item: none if it does not fire.
 func (r *Rule) Eval(ctx context.Context, it item.Fields, deadline time.Duration) ([]Hit, error) {
-	// One evaluation answers both questions, and each answer is remembered by its own fields.
-	var computed []Hit
-	evaluated := false
-	evaluate := func() (err error) {
-		if !evaluated {
-			computed, err = r.evaluate(ctx, r.all.values(it), deadline)
-		}
-		evaluated = true
-		return err
+	// One evaluation answers all three questions, and each answer is remembered by its own fields.
+	var fresh *answer
+	recall := func(m *memo) (answer, error) {
+		return m.get(it, func() (answer, error) {
+			if fresh == nil {
+				result, err := r.evaluate(ctx, r.all.values(it), deadline)
+				fresh = &result
+				return result, err
+			}
+			return *fresh, nil
+		})
 	}
-	fires, err := r.when.get(it, func() (bool, error) { err := evaluate(); return computed != nil, err })
-	if err != nil || !fires {
+	if len(r.given.reads.inner) > 0 {
+		if a, err := recall(&r.given); err != nil || a.excluded {
+			return nil, err
+		}
+	}
+	if a, err := recall(&r.when); err != nil || a.hits == nil {
 		return nil, err
 	}
-	computed, err = r.hits.get(it, func() ([]Hit, error) { err := evaluate(); return computed, err })
+	a, err := recall(&r.hits)
+	computed := a.hits
 	hits := make([]Hit, len(computed))
 	for i, own := range computed {
 		hits[i] = make(Hit, len(hitFields))
@@ -105,10 +111,26 @@ func (r *reads) copy(from item.Fields) string {
 	return string(text)
 }
 
-func (r *Rule) readHits(v cue.Value) ([]Hit, error) {
-	if fires, err := field(v, "when").Bool(); err != nil || !fires {
-		return nil, err
+// answer is what a rule made of an item. It has no hits if `when` is false, and is excluded if `given` is.
+type answer struct {
+	excluded bool
+	hits     []Hit
+}
+
+func (r *Rule) read(v cue.Value) (answer, error) {
+	if given := field(v, "given"); given.Exists() {
+		if holds, err := given.Bool(); err != nil || !holds {
+			return answer{excluded: true}, err
+		}
 	}
+	if fires, err := field(v, "when").Bool(); err != nil || !fires {
+		return answer{}, err
+	}
+	hits, err := r.readHits(v)
+	return answer{hits: hits}, err
+}
+
+func (r *Rule) readHits(v cue.Value) ([]Hit, error) {
 	shared := Hit{}
 	if err := shared.read(v, r.computed); err != nil || !slices.Contains(r.computed, "each") {
 		return []Hit{shared}, err
@@ -117,9 +139,7 @@ func (r *Rule) readHits(v cue.Value) ([]Hit, error) {
 	var hits []Hit
 	for err == nil && entries.Next() {
 		hit := Hit{}
-		if err = entries.Value().Err(); err == nil {
-			err = hit.read(entries.Value(), hitFields)
-		}
+		err = cmp.Or(checkEntry(entries.Value()), hit.read(entries.Value(), hitFields))
 		for name, value := range shared {
 			if hit[name] == "" {
 				hit[name] = value
@@ -134,6 +154,16 @@ func (r *Rule) readHits(v cue.Value) ([]Hit, error) {
 	return hits, err
 }
 
+func checkEntry(entry cue.Value) error {
+	fields, err := entry.Fields()
+	for err == nil && fields.Next() {
+		if name := fields.Selector().Unquoted(); !slices.Contains(hitFields, name) {
+			return fmt.Errorf("an entry of `each` has no field %q%s", name, Suggest(name, hitFields))
+		}
+	}
+	return cmp.Or(entry.Err(), err)
+}
+
 func (h Hit) read(v cue.Value, names []string) error {
 	for _, name := range names {
 		if value := field(v, name); name != "each" && value.Exists() {
@@ -141,7 +171,9 @@ func (h Hit) read(v cue.Value, names []string) error {
 			if err != nil {
 				return err
 			}
-			h[name] = string(text)
+			if h[name] = string(text); text[0] != '"' && name != "expected" && name != "actual" {
+				return fmt.Errorf("its %s is not a string", name)
+			}
 		}
 	}
 	return nil
@@ -151,12 +183,12 @@ func field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePat
 
 // evaluate fills the item in and reads the result. CUE cannot be interrupted,
 // so an evaluation that overruns is abandoned, and the rule is not tried again.
-func (r *Rule) evaluate(ctx context.Context, values map[string]any, deadline time.Duration) ([]Hit, error) {
+func (r *Rule) evaluate(ctx context.Context, values map[string]any, deadline time.Duration) (answer, error) {
 	if err := r.overrun.Load(); err != nil {
-		return nil, *err
+		return answer{}, *err
 	}
-	result, err := within(ctx, deadline, func() ([]Hit, error) {
-		return r.readHits(r.value.FillPath(cue.MakePath(cue.Str(r.Kind)), syntax(values)))
+	result, err := within(ctx, deadline, func() (answer, error) {
+		return r.read(r.value.FillPath(cue.MakePath(cue.Str(r.Kind)), syntax(values)))
 	})
 	switch {
 	case ctx.Err() != nil:
@@ -166,7 +198,7 @@ func (r *Rule) evaluate(ctx context.Context, values map[string]any, deadline tim
 		r.overrun.Store(&err)
 	case err != nil:
 		format, args := cueerrors.Errors(err)[0].Msg()
-		err = fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, fmt.Sprintf(format, args...))
+		err = fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, cmp.Or(fmt.Sprintf(format, args...), err.Error()))
 	}
 	return result, err
 }
@@ -190,41 +222,6 @@ func within[T any](ctx context.Context, deadline time.Duration, work func() (T, 
 	case <-ctx.Done():
 	}
 	return *new(T), errOverrun
-}
-
-// memo remembers results by the item fields that they depend on.
-type memo[T any] struct {
-	reads   reads
-	mu      sync.RWMutex
-	results map[string]T
-}
-
-// maxRemembered bounds a memo whose keys never repeat.
-const maxRemembered = 20_000
-
-func (m *memo[T]) get(it item.Fields, compute func() (T, error)) (T, error) {
-	var buffer [128]byte
-	key := m.reads.appendKey(buffer[:0], it)
-	if len(key) > len(buffer) {
-		sum := sha256.Sum256(key)
-		key = sum[:]
-	}
-	m.mu.RLock()
-	result, known := m.results[string(key)]
-	m.mu.RUnlock()
-	if known {
-		return result, nil
-	}
-	result, err := compute()
-	if err == nil {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.results == nil || len(m.results) >= maxRemembered {
-			m.results = map[string]T{}
-		}
-		m.results[string(key)] = result
-	}
-	return result, err
 }
 
 // Describe returns every field of an item, short of the items that it points to.

@@ -14,7 +14,7 @@ checks: "manifest-divergence": rules: "constraint-loosened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when:     len(each) > 0
+	when:     len(_limits) > 0
 
 	let d = arg.declared
 	let l = arg.live

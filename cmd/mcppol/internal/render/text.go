@@ -69,53 +69,62 @@ func simplyPasses(t *engine.Target) bool {
 }
 
 func (p *printer) findings(all []entry) {
-	lastRemedy := ""
-	for i, e := range all {
-		if e.routine() && e.Waiver == nil && e.ExpiredWaiver == nil && !p.Full {
-			if i == 0 || !all[i-1].routine() {
-				p.routine(all[i:])
-			}
-			continue
-		}
+	lastRemedy, routine := "", false
+	for _, group := range p.fold(all) {
+		e := group[0]
 		heading := p.paint(e.Severity, Line(e.Severity))
 		if e.Waiver != nil {
 			heading = p.paint("faint", "waived "+Line(e.Severity))
 		}
+		subjects := make([]string, len(group))
+		for i, alike := range group {
+			subjects[i] = Line(alike.Subject)
+		}
+		if e.routine() && p.folds(e) {
+			p.line("%s  %s  %s: %s\n  in %s\n", heading, Line(e.Rule), Line(e.Target.Name), Line(e.Message), strings.Join(subjects, ", "))
+			routine = true
+			continue
+		}
 		p.line("%s  %s  %s  %s", heading, Line(e.Rule), p.paint("bold", e.Title()), p.paint("faint", "id "+Line(e.ID)))
-		p.details(e, "  ")
+		if p.details(e, "  "); len(group) > 1 {
+			p.line("  likewise in %s; --full shows each", strings.Join(subjects[1:], ", "))
+		}
 		if e.Remedy != lastRemedy && e.Remedy != "" && e.Waiver == nil {
 			p.line("  fix: %s", Line(e.Remedy))
 		}
 		lastRemedy = e.Remedy
 		p.line("")
 	}
+	if routine {
+		p.line("%s\n", p.paint("faint", "Changes that are no wider still need approving; --full shows each."))
+	}
+}
+
+// folds reports whether a finding may be grouped with its like, so that it does not bury those that matter more.
+func (p *printer) folds(e entry) bool {
+	return !p.Full && e.Waiver == nil && e.ExpiredWaiver == nil && (e.routine() || e.Severity == "low" && e.Change != "text")
+}
+
+func (p *printer) fold(all []entry) (groups [][]entry) {
+	positions := map[[3]string]int{}
+	for _, e := range all {
+		likeness := [3]string{e.Target.Name, e.Rule, e.Message}
+		if i, seen := positions[likeness]; seen && p.folds(e) {
+			groups[i] = append(groups[i], e)
+			continue
+		}
+		if p.folds(e) {
+			positions[likeness] = len(groups)
+		}
+		groups = append(groups, []entry{e})
+	}
+	return groups
 }
 
 func (p *printer) details(e entry, indent string) {
 	p.line("%s%s", indent, Line(e.Message))
 	for _, text := range lines(e.Rows(p.Full), p.paint) {
 		p.line("%s%s", indent, text)
-	}
-}
-
-// routine folds the changes that give nothing new, so that they do not bury those that do.
-func (p *printer) routine(all []entry) {
-	var order []string
-	subjects := map[string][]string{}
-	for _, e := range all {
-		if e.routine() && e.Waiver == nil && e.ExpiredWaiver == nil {
-			heading := fmt.Sprintf("%s  %s  %s: %s", p.paint(e.Severity, Line(e.Severity)), Line(e.Rule), Line(e.Target.Name), Line(e.Message))
-			if subjects[heading] == nil {
-				order = append(order, heading)
-			}
-			subjects[heading] = append(subjects[heading], Line(e.Subject))
-		}
-	}
-	for _, heading := range order {
-		p.line("%s\n  in %s", heading, strings.Join(subjects[heading], ", "))
-	}
-	if len(order) > 0 {
-		p.line("  %s\n", p.paint("faint", "these are no wider, and still need approving; --full shows each"))
 	}
 }
 
