@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -16,11 +17,16 @@ import (
 // ReadText reads a whole text file as UTF-8, whatever byte-order mark it was
 // saved with. Errors begin with name.
 func ReadText(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	buffer := buffers.Get().(*bytes.Buffer) //nolint:forcetypeassert // The pool holds nothing else.
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	_, err := buffer.ReadFrom(io.LimitReader(r, MaxBytes+1))
+	data := buffer.Bytes()
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("%s: is over the limit of %d MiB", name, MaxBytes>>20)
 	}
 	if err == nil {
+		// This makes the copy that is returned.
 		data, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), data)
 	}
 	if err != nil {
@@ -31,6 +37,8 @@ func ReadText(name string, r io.Reader) ([]byte, error) {
 	}
 	return data, nil
 }
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Escape spells out control, bidirectional and invisible characters as JSON
 // does, leaving line feeds alone. Valid JSON stays valid and means the same.

@@ -90,12 +90,12 @@ func statesHints(tool string) bool {
 
 // scopes gathers a tool's scope lists. MCP defines no such field, so these are the names in use.
 func scopes(tool string) (entries []string, stated bool) {
-	if !strings.Contains(tool, `copes"`) && !strings.Contains(tool, `permissions"`) && !strings.Contains(tool, `\u00`) {
-		return nil, false
-	}
-	root := gjson.Parse(tool)
-	for _, holder := range []gjson.Result{root, root.Get("annotations"), root.Get("_meta")} {
-		for key, list := range holder.ForEach {
+	holders := []gjson.Result{gjson.Parse(tool)}
+	for i := 0; i < len(holders); i++ {
+		for key, list := range holders[i].ForEach {
+			if i == 0 && (key.Str == "annotations" || key.Str == "_meta") {
+				holders = append(holders, list)
+			}
 			// Keys in _meta usually carry a vendor's prefix.
 			name := key.Str[strings.LastIndexByte(key.Str, '/')+1:]
 			if list.Type == gjson.Null || !slices.Contains([]string{"scopes", "x-scopes", "requiredScopes", "permissions"}, name) {

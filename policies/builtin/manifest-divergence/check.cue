@@ -44,7 +44,7 @@ checks: "manifest-divergence": {
 		tools: rule.#Server & {server: _, when: server.declared.listsTools && server.live.listsTools}
 		schemas: rule.#Server & {server: _, when: server.declared.statesSchemas}
 		hints: rule.#Server & {server: _, when: server.declared.statesHints}
-		scopes: rule.#Server & {server: _, when: server.declared.statesScopes && server.live.statesScopes}
+		scopes: rule.#Server & {server: _, given: server.declared.statesScopes, when: server.live.statesScopes}
 		resources: rule.#Server & {server: _, when: server.declared.listsResources && server.live.listsResources}
 		resourceTemplates: rule.#Server & {server: _, when: server.declared.listsTemplates && server.live.listsTemplates}
 		prompts: rule.#Server & {server: _, when: server.declared.listsPrompts && server.live.listsPrompts}

@@ -14,6 +14,7 @@ checks: "manifest-divergence": rules: "constraint-loosened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
+	given:    !arg.sameLimits
 	when:     len(_limits) > 0
 
 	let d = arg.declared

@@ -14,7 +14,8 @@ checks: "manifest-divergence": rules: "enum-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when:     (arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque) && (_dropped || len(_gained) > 0)
+	given:    arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque
+	when:     _dropped || len(_gained) > 0
 
 	_dropped: arg.declared.hasEnum && !arg.live.hasEnum
 	_gained: [if len(arg.declared.enumJSON) > 0 for value in arg.live.enumJSON if !list.Contains(arg.declared.enumJSON, value) {value}]

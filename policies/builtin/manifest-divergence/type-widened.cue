@@ -14,7 +14,8 @@ checks: "manifest-divergence": rules: "type-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	when:     (arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque) && len(_gained) > 0 && !_onlyOpened
+	given:    arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque
+	when:     len(_gained) > 0 && !_onlyOpened
 
 	_gained: [for type in arg.live.types if !list.Contains(arg.declared.types, type) && !(type == "integer" && list.Contains(arg.declared.types, "number")) {type}]
 	// Opening an object has a rule of its own.

@@ -39,7 +39,7 @@ func Main() int {
 	return collectors.Main(func() int {
 		if os.Getenv("GOGC") == "" {
 			// Little is live at once, so the default would collect far too often.
-			debug.SetGCPercent(300)
+			debug.SetGCPercent(400)
 		}
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()

@@ -3,14 +3,18 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
+	"golang.org/x/sync/errgroup"
 
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/engine"
@@ -92,8 +96,7 @@ func (c *Config) addOwn(path string, text []byte) error {
 		c.Options.Waivers = append(c.Options.Waivers, waiver)
 	})
 	d.each("include", func(_ string, v cue.Value) { err = errors.Join(err, c.include(setting(v))) })
-	included := len(c.Servers)
-	d.each("servers", func(name string, v cue.Value) { c.addServer(d, name, v, included) })
+	c.addServers(d)
 	d.each("hosts", func(name string, v cue.Value) { c.addHost(d, name, v) })
 	return err
 }
@@ -117,35 +120,50 @@ func (c *Config) include(file engine.Setting) error {
 	return err
 }
 
-func (c *Config) addServer(d *data, name string, v cue.Value, included int) {
+// addServers adds the config's own entries. One that has only a declaration attaches it to an included server.
+func (c *Config) addServers(d *data) {
+	var entries []*collectors.Server
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	d.each("servers", func(name string, v cue.Value) {
+		s := &collectors.Server{Entry: c.entry(name, d.at(v), c.Folder.Dir, ownVariables)}
+		entries = append(entries, s)
+		// Checking a large fleet's entries takes as long as judging a good part of it.
+		group.Go(func() error { s.Err = c.decodeServer(d, v, s); return nil })
+	})
+	_ = group.Wait() // Each entry keeps its own error.
+	included := len(c.Servers)
+	for _, s := range entries {
+		if s.Err == nil && s.Declared != "" && s.Live == "" && reflect.ValueOf(s.Launch).IsZero() {
+			if i := slices.IndexFunc(c.Servers[:included], func(other collectors.Server) bool { return other.Name == s.Name }); i >= 0 {
+				c.Servers[i].Declared = s.Declared
+				continue
+			}
+			if c.unread || slices.ContainsFunc(c.Disabled, func(other schemas.Target) bool { return other.Name == s.Name }) {
+				continue
+			}
+		}
+		s.Err = cmp.Or(s.Err, checkReach(*s))
+		c.Servers = append(c.Servers, *s)
+	}
+}
+
+func (c *Config) decodeServer(d *data, v cue.Value, into *collectors.Server) error {
 	var written struct {
 		Command, EnvFile, Cwd, URL, Live, Declared string
 		Args                                       []string
 		Env                                        map[string]any
 		Headers                                    map[string]string
 	}
-	s := collectors.Server{Entry: c.entry(name, d.at(v), c.Folder.Dir, ownVariables)}
-	s.Err = d.decode(v, "#ServerEntry", &written)
-	s.Launch = schemas.Launch{
+	err := d.decode(v, "#ServerEntry", &written)
+	into.Launch = schemas.Launch{
 		Command: written.Command, Args: written.Args, Env: stringify(written.Env), EnvFile: written.EnvFile,
 		Dir: written.Cwd, URL: written.URL, Headers: written.Headers,
 	}
-	if s.Live, s.Declared = c.Folder.Path(written.Live), written.Declared; !strings.Contains(s.Declared, "://") {
-		s.Declared = c.Folder.Path(s.Declared)
+	if into.Live, into.Declared = c.Folder.Path(written.Live), written.Declared; !strings.Contains(into.Declared, "://") {
+		into.Declared = c.Folder.Path(into.Declared)
 	}
-	if fields, _ := v.Fields(); s.Err == nil && s.Declared != "" && fields.Next() && !fields.Next() {
-		if i := slices.IndexFunc(c.Servers[:included], func(other collectors.Server) bool { return other.Name == name }); i >= 0 {
-			c.Servers[i].Declared = s.Declared
-			return
-		}
-		if c.unread || slices.ContainsFunc(c.Disabled, func(other schemas.Target) bool { return other.Name == name }) {
-			return
-		}
-	}
-	if s.Err == nil {
-		s.Err = checkReach(s)
-	}
-	c.Servers = append(c.Servers, s)
+	return err
 }
 
 // checkReach demands one way of reaching a server, and nothing that this way would ignore.
@@ -189,6 +207,9 @@ func (c *Config) addHost(d *data, name string, v cue.Value) {
 }
 
 func stringify(values map[string]any) map[string]string {
+	if values == nil {
+		return nil
+	}
 	texts := make(map[string]string, len(values))
 	for name, value := range values {
 		texts[name] = fmt.Sprint(value)

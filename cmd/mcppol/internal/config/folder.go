@@ -33,9 +33,11 @@ func (f Folder) open(path string) (fs.File, error) {
 	if f.Trusted {
 		return os.Open(path) //nolint:gosec // The user vouches for it.
 	}
-	dir, _ := filepath.Abs(f.Dir)
-	absolute, _ := filepath.Abs(path)
-	inside, err := filepath.Rel(dir, absolute)
+	dir := f.Dir
+	if filepath.IsAbs(path) {
+		dir, _ = filepath.Abs(dir)
+	}
+	inside, err := filepath.Rel(dir, path)
 	outside := fmt.Errorf("%s is outside the config's folder, and %w; pass --trust-config", path, collectors.ErrUntrusted)
 	if err != nil || !filepath.IsLocal(inside) {
 		return nil, outside

@@ -1,7 +1,11 @@
 // Claude Code. It would try the ANTHROPIC_API_KEY canary against its vendor.
 command: ["claude", "mcp", "list"]
 versionArgs: ["--version"]
-files: "~/.claude.json": mcpServers: probe: {command: "{shim}", args: ["{report}"], env: "{name}": "{nonce}"}
+files: "~/.claude.json": {
+	mcpServers: probe: {command: "{shim}", args: ["{report}"], env: "{name}": "{nonce}"}
+	// Newer releases start no server in a folder that is not trusted.
+	projects: "{project}": hasTrustDialogAccepted: true
+}
 env: {
 	ANTHROPIC_BASE_URL:                       "{stub}"
 	CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
