@@ -95,7 +95,8 @@ func (r *Run) Objection(ctx context.Context, target schemas.Target) string {
 			if !rule.BeforeStart {
 				continue
 			}
-			if _, failure := j.missing(rule); failure != "" {
+			// A config's entry may be anyone's, and must be vetted. A command line is the user's own.
+			if _, failure := j.missing(rule); failure != "" && target.Origin.Source != "" {
 				return rule.ID + " could not be judged"
 			}
 			findings, err := j.apply(ctx, check, []*policy.Rule{rule})

@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,6 +109,15 @@ func (in *inspector) checkConstruct(node ast.Node) {
 		}
 	case *ast.BottomLit:
 		in.refuse(node, "_|_ %s; every field of an item always exists, so test one such as `present` or `hasEnum`", swallows)
+	case *ast.SelectorExpr:
+		from, _ := node.X.(*ast.Ident)
+		name, _, _ := ast.LabelName(node.Sel)
+		if from == nil || shapes()[name] != nil {
+			return
+		}
+		if imported, ok := from.Node.(*ast.ImportSpec); ok && strings.Trim(imported.Path.Value, `"`) == rulePackage {
+			in.refuse(node, "%s has no %s%s", rulePackage, name, Suggest(name, slices.Sorted(maps.Keys(shapes()))))
+		}
 	case *ast.CallExpr:
 		if name, ok := node.Fun.(*ast.Ident); ok && name.Node == nil && slices.Contains([]string{"or", "matchN", "matchIf"}, name.Name) {
 			in.refuse(node, "%s() %s; use || or list.Contains", name.Name, swallows)

@@ -234,8 +234,6 @@ func describe(err error) error {
 		text := e.Error()
 		if name, unresolved := strings.CutSuffix(text, `" not found`); unresolved && itemDefinitions[name[strings.LastIndex(name, `"`)+1:]] != "" {
 			text += "; declare the item beside `when`, as `" + name[strings.LastIndex(name, `"`)+1:] + ": _`"
-		} else if _, name, unknown := strings.Cut(text, "undefined field: #"); unknown {
-			text += Suggest("#"+name, slices.Sorted(maps.Keys(shapes())))
 		}
 		for _, pos := range cueerrors.Positions(e) {
 			if pos.Filename() != "" && !strings.HasPrefix(pos.Filename(), rulePackage) {

@@ -1,0 +1,213 @@
+package argument
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/schemas"
+)
+
+func TestKindsOfChange(t *testing.T) {
+	const list = `"$defs":{"list":{"type":"object","properties":{"next":{"$ref":"#/$defs/list"},"n":{"maximum":%d}}}},"properties":{"x":{"$ref":"#/$defs/list"}}`
+	const draft7 = `"$schema":"http://json-schema.org/draft-07/schema#",`
+	doubling := func(leaf, join string) string {
+		defs := `"d0":` + leaf
+		for i := 1; i <= 40; i++ {
+			defs += fmt.Sprintf(`,"d%d":`+join, i, fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, i-1))
+		}
+		return `{"properties":{"x":{"$ref":"#/$defs/d40"}},"$defs":{` + defs + `}}`
+	}
+	const inPlace, nested = `{"allOf":[%s,%[2]s]}`, `{"properties":{"a":%s,"b":%[2]s}}`
+	for name, c := range map[string]struct {
+		declared, live string
+		want           Outcome
+		witness        string
+	}{
+		"recursion widened":   {fmt.Sprintf("{"+list+"}", 5), fmt.Sprintf("{"+list+"}", 6), Wider, `{"x":{"n":6}}`},
+		"recursion narrowed":  {fmt.Sprintf("{"+list+"}", 6), fmt.Sprintf("{"+list+"}", 5), NoWider, ""},
+		"recursion unrolled":  {`{"properties":{"x":{"$ref":"#"}},"maxProperties":1}`, `{"properties":{"x":{"properties":{"x":{"$ref":"#"}},"maxProperties":1}},"maxProperties":1}`, NoWider, ""},
+		"reference to itself": {asArgument(`{"type":"string"}`), asArgument(`{"$ref":"#/properties/x"}`), Undecided, ""},
+		"tuple across drafts": {`{` + draft7 + `"properties":{"x":{"items":[{"type":"null"}],"additionalItems":false}}}`, asArgument(`{"prefixItems":[{"type":"null"}],"items":false}`), NoWider, ""},
+		"draft 7 ignores what is beside $ref": {
+			`{"properties":{"x":{"$ref":"#/definitions/s","maxLength":0}},"definitions":{"s":{"type":"string"}}}`,
+			`{` + draft7 + `"properties":{"x":{"$ref":"#/definitions/s","maxLength":0}},"definitions":{"s":{"type":"string"}}}`, Wider, `{"x":"x"}`,
+		},
+		"unknown dialect":   {`{}`, `{"$schema":"https://example.com/mine"}`, NoWider, ""},
+		"out of a dialect":  {`{"required":["a"]}`, `{"$schema":"https://example.com/mine","required":["a"]}`, Undecided, ""},
+		"exact multiples":   {asArgument(`{"multipleOf":0.1}`), asArgument(`{"multipleOf":0.3}`), NoWider, ""},
+		"past 2^53":         {asArgument(`{"const":9007199254740992}`), asArgument(`{"const":9007199254740993}`), Wider, `{"x":9007199254740993}`},
+		"out of range":      {asArgument(`{"maximum":10}`), asArgument(`{"maximum":1e999999}`), Undecided, ""},
+		"remote reference":  {asArgument(`{"type":"string"}`), asArgument(`{"$ref":"file:///etc/passwd"}`), Undecided, ""},
+		"ECMAScript spaces": {asArgument(`{"pattern":"^[\\t-\\r ]$"}`), asArgument(`{"pattern":"^\\s$"}`), Wider, "{\"x\":\"\u00a0\"}"},
+		"word boundary":     {asArgument(`{"pattern":"\\brm\\b"}`), asArgument(`{"pattern":"^rm( |$)"}`), NoWider, ""},
+		"a look-ahead beside the change": {
+			`{"required":["m"],"properties":{"m":{"pattern":"^(?!-)"},"x":{"enum":[1]}}}`, `{"required":["m"],"properties":{"m":{"pattern":"^(?!-)"},"x":{"enum":[1,2]}}}`, Wider, `{"m":"x","x":2}`,
+		},
+		"formats that tell branches apart": {
+			`{"required":["a"],"properties":{"a":{"type":"string","oneOf":[{"format":"ipv4"},{"format":"ipv6"}]},"x":{"enum":[1]}}}`,
+			`{"required":["a"],"properties":{"a":{"type":"string","oneOf":[{"format":"ipv4"},{"format":"ipv6"}]},"x":{"enum":[1,2]}}}`, Undecided, "",
+		},
+		"doubling in place":  {doubling(`{"maximum":1}`, inPlace), doubling(`{"maximum":2}`, inPlace), Undecided, ""},
+		"doubling in depth":  {doubling(`{"maximum":1}`, nested), doubling(`{"maximum":2}`, nested), Wider, "*"},
+		"doubling, narrowed": {doubling(`{"maximum":2}`, nested), doubling(`{"maximum":1}`, nested), NoWider, ""},
+		"past the budget":    {asArgument(`{"pattern":"^[ab]*a[ab]{24}$"}`), asArgument(`{"pattern":"^(a|b)*a(a|b){24}$"}`), Undecided, ""},
+	} {
+		if got, _ := pair(t, c.declared, c.live).worst(); got.Outcome != c.want || got.Witness != c.witness && c.witness != "*" {
+			t.Errorf("%s: got %v %s", name, got.Outcome, got.Witness)
+		}
+	}
+}
+
+type generator struct{ *rand.Rand }
+
+func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+func (g generator) name() string { return pick(g, "a", "b", "ab", "c") }
+
+func (g generator) value(depth int) any {
+	switch kind := g.IntN(7); {
+	case kind < 2:
+		return json.Number(pick(g, "-1", "0", "0.5", "1", "1.5", "2", "3", "4", "6"))
+	case kind < 4:
+		return pick[any](g, "", "a", "b", "ab", "ba", "abab", "c\n", "é", true, false, nil)
+	case depth == 0:
+		return nil
+	case kind == 4:
+		array := []any{}
+		for range g.IntN(4) {
+			array = append(array, g.value(depth-1))
+		}
+		return array
+	}
+	object := map[string]any{}
+	for range g.IntN(4) {
+		object[g.name()] = g.value(depth - 1)
+	}
+	return object
+}
+
+func (g generator) schema(depth int) any {
+	if depth < 0 || g.IntN(8) == 0 {
+		return g.IntN(3) > 0
+	}
+	s := map[string]any{}
+	for range 1 + g.IntN(3) {
+		g.addKeyword(s, depth)
+	}
+	return s
+}
+
+func (g generator) addKeyword(s map[string]any, depth int) {
+	inner := func() any {
+		if g.IntN(10) == 0 {
+			return map[string]any{"$ref": "#/properties/x"}
+		}
+		return g.schema(depth - 1)
+	}
+	pattern := func() string { return pick(g, "a", "^a", "b$", "^(ab)*$", "^.$", "[^a]") }
+	pick(g,
+		func() {
+			s["type"] = pick[any](g, "string", "integer", "number", "array", "object", []any{"null", "object", "boolean"})
+		},
+		func() { s["enum"] = []any{g.value(1), g.value(1)} },
+		func() { s[pick(g, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")] = g.IntN(4) },
+		func() { s["multipleOf"] = pick(g, 0.5, 1.5, 2) },
+		func() { s[pick(g, "min", "max")+pick(g, "Length", "Items", "Properties", "Contains")] = g.IntN(4) },
+		func() { s["pattern"] = pattern() },
+		func() { s["uniqueItems"] = true },
+		func() { s["required"] = []any{g.name()} },
+		func() { s["dependentRequired"] = map[string]any{g.name(): []any{g.name()}} },
+		func() { s["properties"] = map[string]any{g.name(): inner(), g.name(): inner()} },
+		func() { s["patternProperties"] = map[string]any{pattern(): inner()} },
+		func() { s["prefixItems"] = []any{inner(), inner()} },
+		func() {
+			s[pick(g, "items", "contains", "additionalProperties", "unevaluatedItems", "unevaluatedProperties")] = inner()
+		},
+		func() { s[pick(g, "not", "propertyNames")] = g.schema(depth - 1) },
+		func() { s["if"], s[pick(g, "then", "else")] = g.schema(depth-1), g.schema(depth-1) },
+		func() { s[pick(g, "allOf", "anyOf", "oneOf")] = []any{g.schema(depth - 1), g.schema(depth - 1)} },
+	)()
+}
+
+// edited returns a schema that is near another, as a new release's is.
+func (g generator) edited(schema any) any {
+	s, ok := schema.(map[string]any)
+	if !ok || len(s) == 0 {
+		return g.schema(1)
+	}
+	s = maps.Clone(s)
+	keyword := pick(g, form.SortedNames(s)...)
+	members, _ := s[keyword].(map[string]any)
+	switch {
+	case keyword == "properties":
+		members = maps.Clone(members)
+		name := pick(g, form.SortedNames(members)...)
+		members[name], s[keyword] = g.edited(members[name]), members
+	case keyword == "items" || keyword == "additionalProperties":
+		s[keyword] = g.edited(s[keyword])
+	case g.IntN(3) == 0:
+		delete(s, keyword)
+	default:
+		g.addKeyword(s, 1)
+	}
+	return s
+}
+
+func TestNoWiderIsNeverContradicted(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(7, 1))}
+	compile := func(schema any) (string, *jsonschema.Schema) {
+		text, _ := json.Marshal(schema)
+		compiler := jsonschema.NewCompiler()
+		if err := compiler.AddResource("schema.json", decode(t, asArgument(string(text)))); err != nil {
+			t.Fatal(err)
+		}
+		return asArgument(string(text)), compiler.MustCompile("schema.json")
+	}
+	outcomes := map[Outcome]int{}
+	for range 1500 {
+		schema := g.schema(2)
+		declared, before := compile(schema)
+		live, after := compile(g.edited(schema))
+		tree := pair(t, declared, live)
+		placed, unpaired := tree.worst()
+		whole := tree.whole()
+		if outcomes[whole.Outcome]++; whole.Outcome == Wider && placed.Outcome == NoWider && !unpaired {
+			t.Fatalf("no place answers for %s\ndeclared %s\nlive     %s", whole.Witness, declared, live)
+		}
+		for i := 0; i < 150 && whole.Outcome == NoWider; i++ {
+			if call := (map[string]any{"x": g.value(2)}); after.Validate(call) == nil && before.Validate(call) != nil {
+				t.Fatalf("%s is newly accepted\ndeclared %s\nlive     %s", form.Encode(call), declared, live)
+			}
+		}
+	}
+	if t.Log(outcomes); outcomes[NoWider] < 300 || outcomes[Wider] < 300 || outcomes[Undecided] > 30 {
+		t.Error("too few pairs were decided either way")
+	}
+}
+
+func FuzzSchemas(f *testing.F) {
+	f.Add(`{"properties":{"a":{"$ref":"#"}},"required":["a"],"oneOf":[{"minProperties":2},{"not":{}}]}`, `{"patternProperties":{"^a\\d+":{"multipleOf":0.5}}}`)
+	f.Add(`{"$schema":"http://json-schema.org/draft-04/schema#","items":[{"minimum":1,"exclusiveMinimum":true}]}`, `{"unevaluatedProperties":false,"if":{"$ref":"#"}}`)
+	f.Fuzz(func(t *testing.T, declared, live string) {
+		for _, text := range []string{declared, live} {
+			if _, err := schemas.Canonical(text); err != nil || schemas.Unmarshal("", []byte(text), nil) != nil || strings.TrimSpace(text) == "null" {
+				return
+			}
+		}
+		for _, tree := range []*Tree{pair(t, declared, live), pair(t, asArgument(declared), asArgument(live))} {
+			if direction, witness := tree.Direction(Declared); witness != "" && (direction != "wider" || !json.Valid([]byte(witness))) {
+				t.Errorf("%s, with the witness %s", direction, witness)
+			}
+		}
+		if got, _ := pair(t, live, live).worst(); got.Outcome == Wider {
+			t.Errorf("wider than itself: %s", got.Witness)
+		}
+	})
+}
