@@ -10,8 +10,11 @@ import (
 //go:embed builtin hardening
 var files embed.FS
 
-// FS holds the built-in checks, and Hardening the opt-in pack.
-var FS, Hardening = folder("builtin"), folder("hardening")
+// FS holds the built-in checks.
+var FS = folder("builtin")
+
+// Hardening holds the opt-in pack.
+var Hardening = folder("hardening")
 
 func folder(name string) fs.FS {
 	sub, _ := fs.Sub(files, name) // The name is a constant, and valid.

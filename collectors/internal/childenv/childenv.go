@@ -186,7 +186,7 @@ func (p *Probe) version(ctx context.Context, spec proc.Spec) string {
 	if spec.Args = p.VersionArgs; spec.Args == nil {
 		path, _ := filepath.EvalSymlinks(spec.Command)
 		for ; strings.Contains(path, "node_modules"); path = filepath.Dir(path) {
-			manifest, _ := os.ReadFile(filepath.Join(path, "package.json")) //nolint:gosec // Beside the command that the user named.
+			manifest, _ := os.ReadFile(filepath.Join(path, "package.json"))
 			if version := gjson.GetBytes(manifest, "version").Str; version != "" {
 				return version
 			}

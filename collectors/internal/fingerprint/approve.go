@@ -96,7 +96,7 @@ func (l *Lock) Approve(target schemas.Target, only []string) error {
 		case kind.Key == "tools":
 			chosen := slices.DeleteFunc(slices.Clone(served.Items), func(d schemas.Definition) bool { return !slices.Contains(only, d.Name) })
 			others := slices.DeleteFunc(slices.Clone(*list), func(a *approval) bool { return slices.Contains(only, a.Name) })
-			*list = append(others, renew(*list, chosen...)...)
+			*list = slices.Concat(others, renew(*list, chosen...))
 		}
 		slices.SortFunc(*list, func(a, b *approval) int {
 			return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Hashes.Definition, b.Hashes.Definition))

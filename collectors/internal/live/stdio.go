@@ -85,9 +85,10 @@ func async(ctx context.Context, call func(context.Context) (*reply, error)) <-ch
 // openStdio settles on the stateless revision whenever the server speaks it, however slowly it starts.
 func (s *session) openStdio(ctx context.Context, how opening) error {
 	discovered, initialized := outcome{err: errLegacy}, (<-chan outcome)(nil)
-	if how == modernOnly {
+	switch how {
+	case modernOnly:
 		discovered.reply, discovered.err = s.discover(ctx)
-	} else if how == eitherEra {
+	case eitherEra:
 		discovered, initialized = s.race(ctx)
 	}
 	_, quiet := errors.AsType[silence](discovered.err)

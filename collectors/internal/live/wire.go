@@ -28,7 +28,7 @@ func checkMessage(data []byte) error {
 	for key := range text.Root.ForEach {
 		has[strings.ToLower(strings.ToUpper(key.Str))] = true
 	}
-	if !has["jsonrpc"] && !(has["id"] && (has["result"] || has["error"])) {
+	if isReply := has["id"] && (has["result"] || has["error"]); !has["jsonrpc"] && !isReply {
 		return nil
 	}
 	if err := schemas.Unmarshal("", data, nil); err != nil {

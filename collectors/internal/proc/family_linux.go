@@ -80,6 +80,6 @@ func descendants(tree map[int][]int, root int) []int {
 
 // readProc returns nothing for a process that has just gone.
 func readProc(pid int, file string) []byte {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file) //nolint:gosec // A number and a constant.
 	return data
 }

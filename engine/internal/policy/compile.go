@@ -160,7 +160,7 @@ func (r *Rule) note(path []string) {
 			}
 		}
 		// A rule about a side being missing must run when it is.
-		ofServer := i == 0 && r.Kind == "server" || i > 0 && path[i-1] == "server"
+		ofServer := append([]string{r.Kind}, path...)[i] == "server"
 		asksAfter := ofServer && slices.Contains([]string{"present", "reason", "inUse", "hasEntry"}, path[len(path)-1])
 		if !asksAfter && !slices.Contains(r.Needs, side) {
 			r.Needs = append(r.Needs, side)

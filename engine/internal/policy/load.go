@@ -105,7 +105,7 @@ func (l *loader) parse(tree Tree) (string, error) {
 		if err != nil {
 			return "", describe(err)
 		}
-		module = parsed.ModulePath()
+		module = parsed.ModuleRootPath()
 	}
 	packages, digest := map[string]*pkg{}, sha256.New()
 	var problems []error

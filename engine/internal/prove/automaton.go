@@ -30,7 +30,7 @@ func closure(program *syntax.Prog, state []uint32, before, after rune) []uint32 
 		case syntax.InstCapture, syntax.InstNop:
 			visit(inst.Out)
 		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^context == 0 {
+			if inst.Arg&^uint32(context) == 0 {
 				visit(inst.Out)
 			}
 		default:

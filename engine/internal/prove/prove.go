@@ -66,7 +66,10 @@ type Prover struct {
 type Formats bool
 
 // Every string has every format if they are ignored. If they are asserted, each is opaque.
-const FormatsIgnored, FormatsAsserted Formats = false, true
+const (
+	FormatsIgnored  Formats = false
+	FormatsAsserted Formats = true
+)
 
 // New returns a prover for the sets of b.
 func New(b *form.Builder, formats Formats) *Prover {

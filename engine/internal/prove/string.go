@@ -90,7 +90,7 @@ func (s *stringSearch) run(p *Prover) Result {
 			return Result{Outcome: Unknown}
 		}
 		s.programs = append(s.programs, program)
-		start.states = append(start.states, []uint32{uint32(program.Start)})
+		start.states = append(start.states, []uint32{uint32(program.Start)}) //nolint:gosec // An index into the program.
 	}
 	letters := s.alphabet()
 	seen := map[string]bool{}

@@ -19,7 +19,7 @@ func (a *app) policyList() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the rules", Example: "  mcppol policy list --policy hardening", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, rules, err := a.rules(cmd.Context(), names)
+			rules, err := a.rules(cmd.Context(), names)
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for i, r := range rules {
 				if i == 0 || r.Check != rules[i-1].Check {
@@ -45,7 +45,7 @@ func (a *app) explain() *cobra.Command {
 		Use: "explain RULE", Short: "Describe a rule: its risk, its remedy and its examples", Args: cobra.ExactArgs(1),
 		Example: "  mcppol explain hint-loosened\n  mcppol explain free-form-command --policy ./policy",
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-			_, rules, _ := a.rules(cmd.Context(), []string{"hardening"})
+			rules, _ := a.rules(cmd.Context(), []string{"hardening"})
 			for _, r := range rules {
 				ids = append(ids, r.ID)
 			}

@@ -66,7 +66,7 @@ func (a *app) policyTest() *cobra.Command {
 
 // test runs the examples of one policy, loaded beside others whose rules it may name, and returns its source.
 func (a *app) test(ctx context.Context, name string, beside []string) (engine.Source, error) {
-	_, others, err := a.rules(ctx, beside)
+	others, err := a.rules(ctx, beside)
 	if err != nil {
 		return engine.Source{}, err
 	}
@@ -128,13 +128,12 @@ func (a *app) policyPublish() *cobra.Command {
 	return cmd
 }
 
-func (a *app) rules(ctx context.Context, names []string) (*engine.Bundle, []engine.Rule, error) {
+func (a *app) rules(ctx context.Context, names []string) ([]engine.Rule, error) {
 	loaded, err := a.policyLoader(nil, 0).load(ctx, names, nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	rules, err := loaded.Rules()
-	return loaded, rules, err
+	return loaded.Rules()
 }
 
 func (a *app) policyItems() *cobra.Command {
