@@ -1,0 +1,28 @@
+# Add to .gitlab-ci.yml, and set these variables for the group:
+#   MCPPOL_SOURCE, MCPPOL_COMMIT  the git URL of your clone of mcppol, and the commit to build
+#   MCPPOL_POLICY, CUE_REGISTRY   your bundle, as MODULE@VERSION@sha256:DIGEST, and its registry
+mcppol:
+  # The image also needs whatever your stdio servers run on.
+  image: golang:1.26
+  variables:
+    TRUSTED: "true"
+  rules:
+    # A fork's config is a stranger's, and may not start anything.
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID != $CI_MERGE_REQUEST_PROJECT_ID
+      variables:
+        TRUSTED: "false"
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" || $CI_PIPELINE_SOURCE == "schedule"
+  before_script:
+    - git clone --quiet "$MCPPOL_SOURCE" /opt/mcppol
+    - git -C /opt/mcppol checkout --quiet "$MCPPOL_COMMIT"
+    - go install -C /opt/mcppol ./cmd/mcppol
+  script:
+    - |
+      mcppol eval --config mcppol.cue --trust-config="$TRUSTED" --policy "$MCPPOL_POLICY" --require rug-pull \
+        --output junit=mcppol.xml --output html=mcppol.html
+  artifacts:
+    when: always
+    expose_as: mcppol report
+    paths: [mcppol.html]
+    reports:
+      junit: mcppol.xml
