@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -124,9 +125,13 @@ func (s *session) call(ctx context.Context, method string, params map[string]any
 	}
 	status := new(atomic.Int32)
 	response, err := s.transport.SendRequest(context.WithValue(ctx, statusKey{}, status), request)
+	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		// mcp-go sets a timer of its own to the same deadline, and that may fire first.
+		<-ctx.Done()
+	}
 	refused := &refusal{status: int(status.Load())}
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case response == nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err == nil && response != nil && response.Error != nil:
 		refused.code, refused.message = response.Error.Code, s.Redactor.Text(response.Error.Message)
