@@ -136,11 +136,8 @@ func (t *Text) List(kind Kind, list gjson.Result, protocol string, names bool) (
 		return nil, t.Errorf(list, "%q must be a list, and is %.40s", kind.Key, cmp.Or(list.Raw, "missing"))
 	}
 	read := &schemas.List{Items: []schemas.Definition{}, Line: t.Line(list)}
-	for _, entry := range list.ForEach {
-		if names && entry.Type == gjson.String {
-			entry = gjson.Result{Type: gjson.JSON, Raw: `{"` + kind.Identifier + `":` + entry.Raw + `}`, Index: entry.Index}
-		}
-		name, err := t.identify(kind, entry)
+	for c := (&cursor{list, 1}); c.peek() != ']'; {
+		entry, name, err := t.entry(kind, c, names)
 		if err != nil {
 			return nil, err
 		}
@@ -152,22 +149,26 @@ func (t *Text) List(kind Kind, list gjson.Result, protocol string, names bool) (
 	return read, nil
 }
 
-func (t *Text) identify(kind Kind, entry gjson.Result) (name string, err error) {
-	if entry.IsObject() {
-		entry.ForEach(func(key, value gjson.Result) bool {
-			switch err = t.CheckKey(key.Str, value); key.Str {
-			case kind.Identifier:
-				name = value.Str
-			case "annotations", "inputSchema":
-				err = t.CheckKeys(value)
-			}
-			return err == nil
-		})
+func (t *Text) entry(kind Kind, c *cursor, names bool) (entry gjson.Result, name string, err error) {
+	check := func(key string, value gjson.Result) { err = cmp.Or(err, t.CheckKey(key, value)) }
+	checkMember := func(key string) { check(key, c.value(nil)) }
+	entry = c.value(func(key string) {
+		switch key {
+		case kind.Identifier:
+			name = c.value(nil).Str
+		case "annotations", "inputSchema":
+			c.value(checkMember)
+		default:
+			checkMember(key)
+		}
+	})
+	if names && entry.Type == gjson.String {
+		name, entry.Raw = entry.Str, `{"`+kind.Identifier+`":`+entry.Raw+`}`
 	}
 	if err == nil && name == "" {
 		err = t.Errorf(entry, "an entry of %q has no %q", kind.Key, kind.Identifier)
 	}
-	return name, err
+	return entry, name, err
 }
 
 // Identity reads what a handshake or a listing says of the server itself.

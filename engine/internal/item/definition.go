@@ -90,6 +90,10 @@ func statesHints(tool string) bool {
 
 // scopes gathers a tool's scope lists. MCP defines no such field, so these are the names in use.
 func scopes(tool string) (entries []string, stated bool) {
+	// Few tools have any, and a search is far quicker than a parse. An escape could spell one of the names.
+	if !slices.ContainsFunc([]string{"copes", "permissions", `\u`}, func(part string) bool { return strings.Contains(tool, part) }) {
+		return nil, false
+	}
 	holders := []gjson.Result{gjson.Parse(tool)}
 	for i := 0; i < len(holders); i++ {
 		for key, list := range holders[i].ForEach {

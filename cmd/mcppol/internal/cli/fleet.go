@@ -46,6 +46,10 @@ type member struct {
 
 // openFleet reads the config, the lock and the policies, and starts nothing. If mayCreateLock, a named lock may be missing.
 func (a *app) openFleet(ctx context.Context, flags *targetFlags, mayCreateLock bool) (*fleet, error) {
+	if len(flags.policies) == 0 {
+		// Reading a large config takes as long, and leaves a core idle.
+		go builtinOnly() //nolint:errcheck // The loader asks again.
+	}
 	c, err := flags.load()
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing/fstest"
 	"time"
 
@@ -20,6 +21,9 @@ import (
 
 // shipped holds the packs that have a name. A folder cannot shadow one: it is written ./hardening.
 var shipped = map[string]fs.FS{"builtin": policies.FS, "hardening": policies.Hardening}
+
+// builtinOnly is the bundle of a run that has no policies of its own.
+var builtinOnly = sync.OnceValues(func() (*engine.Bundle, error) { return engine.Load(engine.Source{FS: policies.FS, Name: "builtin"}) })
 
 // policyLoader turns the names of policies into a bundle.
 type policyLoader struct {
@@ -43,6 +47,9 @@ func (l *policyLoader) load(ctx context.Context, names []string, c *config.Confi
 		if err := l.add(ctx, c.Policies[i].Value, c.Folder); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Policies[i].At, err)
 		}
+	}
+	if len(l.sources) == 1 {
+		return builtinOnly()
 	}
 	files := make([]fs.FS, len(l.sources))
 	for i, source := range l.sources {
