@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ReadText reads a whole text file as UTF-8, whatever byte-order mark it was
-// saved with. Errors begin with name.
+// ReadText reads a whole text file as UTF-8, whatever byte-order mark and line
+// ends it was saved with. Errors begin with name.
 func ReadText(name string, r io.Reader) ([]byte, error) {
 	buffer := buffers.Get().(*bytes.Buffer) //nolint:forcetypeassert // The pool holds nothing else.
 	defer buffers.Put(buffer)
@@ -32,13 +32,19 @@ func ReadText(name string, r io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if bytes.IndexByte(data, '\r') >= 0 {
+		data = []byte(lineEnds.Replace(string(data)))
+	}
 	if !utf8.Valid(data) {
 		return nil, fmt.Errorf("%s:%d: is not UTF-8 text; save it as UTF-8", name, lineAt(data, bytes.IndexRune(data, utf8.RuneError)))
 	}
 	return data, nil
 }
 
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var (
+	buffers  = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+)
 
 // Escape spells out control, bidirectional and invisible characters as JSON
 // does, leaving line feeds alone. Valid JSON stays valid and means the same.

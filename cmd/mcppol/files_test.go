@@ -61,7 +61,7 @@ func TestFilesAsUsersSaveThem(t *testing.T) {
 		crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 		little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 		big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)
-		for variant, text := range map[string]string{"BOM": "\ufeff" + clean, "CRLF": crlf, "UTF-16LE": little, "UTF-16BE": big} {
+		for variant, text := range map[string]string{"BOM": "\ufeff" + clean, "CRLF": crlf, "CR": strings.ReplaceAll(clean, "\n", "\r"), "UTF-16LE": little, "UTF-16BE": big} {
 			s.write(folder+name, text)
 			if diff := cmp.Diff(want, s.run(args...), cmp.AllowUnexported(result{})); diff != "" {
 				t.Errorf("%s as %s: %s", name, variant, diff)

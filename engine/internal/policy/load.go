@@ -122,7 +122,7 @@ func (l *loader) parse(tree Tree) (string, error) {
 		if err != nil {
 			return err
 		}
-		_, _ = fmt.Fprintf(digest, "%q %q\n", name, strings.ReplaceAll(string(text), "\r\n", "\n"))
+		_, _ = fmt.Fprintf(digest, "%q %q\n", name, text)
 		file, err := parser.ParseFile(path.Join(tree.Name, name), text)
 		if err != nil {
 			return describe(err)

@@ -63,6 +63,10 @@ func parse(name string, text []byte) (*ast.File, error) {
 	}
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".yaml", ".yml":
+		// YAML takes these for line ends and CUE's reader does not, which makes it panic.
+		if i := bytes.IndexAny(text, "\u0085\u2028\u2029"); i >= 0 {
+			return nil, fmt.Errorf("%s:%d: has an invisible Unicode line separator; delete it", name, 1+bytes.Count(text[:i], []byte("\n")))
+		}
 		file, err := yaml.Extract(name, text)
 		return file, describe(name, 0, err)
 	case ".json", ".jsonc":

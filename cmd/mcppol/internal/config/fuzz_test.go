@@ -21,6 +21,8 @@ func FuzzConfig(f *testing.F) {
 	f.Add(uint8(1), "servers:\n  a: {url: u, headers: {A: b}}\ninclude: [x]\nseverity: {a: b}")
 	f.Add(uint8(2), `{"mcp": {"a": {"command": ["c"], "enabled": false}}, /* c */ "projects": {"p": {"mcpServers": {"b": {"command": {"path": "p"}},}}}}`)
 	f.Add(uint8(3), "[mcp_servers.a]\nurl = \"u\"\nbearer_token_env_var = \"T\"\n[mcp_servers.b]\ncommand = \"c\"\nenv_vars = [\"A\"]")
+	f.Add(uint8(1), "a:\r  b: 1\r  c: 2\rd: 3")
+	f.Add(uint8(1), "a:\u2028  b: 1\u2028  c: 2\u2028d: 3")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, kind uint8, text string) {
 		path := filepath.Join(dir, names[int(kind)%len(names)])
