@@ -10,7 +10,8 @@ package schemas
 	include?: [...string]
 	// Files, folders, MODULE@VERSION bundles or "hardening".
 	policies?: [...string]
-	waivers?: [...#Waiver]
+	// Each is a #Waiver.
+	waivers?: [..._]
 	// Checks, or CHECK:DIMENSION, that may not be skipped.
 	require?: [...string]
 	// Raised severities, by rule.
