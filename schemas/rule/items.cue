@@ -240,8 +240,8 @@ package rule
 	maxProperties:    int
 	// Whether it has an enum, pattern or bound.
 	constrained: bool
-	// Whether it has a keyword that is not understood, such as a remote $ref, and so may accept less than is shown.
-	opaque: bool
+	// Its keywords that are malformed or not understood, such as a remote $ref. With any, it may accept less than is shown.
+	opaque: [...string]
 	// Whether it accepts every value.
 	acceptsAnything: bool
 }

@@ -200,7 +200,7 @@ func (s *Source) Set() Set {
 // opaque stands for a keyword that is not understood. Two are the same only if
 // they are written alike and, where they may lean on their surroundings, sit in the same document.
 func (s *Source) opaque(keyword string, value any) Set {
-	name := keyword + Encode(value)
+	name := keyword + ":" + Encode(value)
 	ref, _ := value.(string)
 	remote := keyword == "$ref" && strings.Contains(ref, "://") && s.doc.Root.Child("$id") == nil && !s.doc.rebased
 	refers := strings.Contains(name, "$ref") || strings.Contains(name, "$dynamicRef") || strings.Contains(name, "$recursiveRef")

@@ -14,8 +14,10 @@ func (s *Source) read() Set {
 		return Anything
 	case s.Value == false:
 		return Nothing
-	case keywords == nil || s.doc.Draft == 0:
-		return s.opaque("", s.Value)
+	case keywords == nil:
+		return s.opaque("schema", s.Value)
+	case s.doc.Draft == 0:
+		return s.opaque("$schema", s.Value)
 	}
 	names := SortedNames(keywords)
 	if s.OnlyRefers() {

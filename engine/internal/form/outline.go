@@ -20,8 +20,8 @@ type Outline struct {
 	Multiples         []string
 	Patterns, Formats []string
 	Unique            bool
-	// Opaque notes a keyword, other than a pattern, that may rule out what the outline admits.
-	Opaque           bool
+	// Opaque names the keywords, patterns aside, that are not understood and may rule out what the outline admits.
+	Opaque           []string
 	Required         []string
 	MinSize, MaxSize [typeCount]int
 }
@@ -95,7 +95,8 @@ func (o *Outline) constrain(n *Node) {
 		if pattern, ok := strings.CutPrefix(n.Name, opaquePattern); ok {
 			o.Patterns = []string{pattern}
 		} else {
-			o.Opaque = true
+			keyword, _, _ := strings.Cut(n.Name, ":")
+			o.Opaque = []string{keyword}
 		}
 	case MinSize:
 		o.MinSize[n.On] = n.N
@@ -138,7 +139,7 @@ func (o *Outline) meet(other *Outline) {
 	}
 	o.Multiples, o.Required = union(o.Multiples, other.Multiples), append(o.Required, other.Required...)
 	o.Patterns, o.Formats = union(o.Patterns, other.Patterns), union(o.Formats, other.Formats)
-	o.Unique, o.Opaque = o.Unique || other.Unique, o.Opaque || other.Opaque
+	o.Unique, o.Opaque = o.Unique || other.Unique, union(o.Opaque, other.Opaque)
 	for _, t := range Types {
 		o.MinSize[t], o.MaxSize[t] = max(o.MinSize[t], other.MinSize[t]), min(o.MaxSize[t], other.MaxSize[t])
 	}
@@ -168,7 +169,7 @@ func (o *Outline) join(other *Outline) {
 	if len(other.Values) > 0 {
 		o.Values = mergeValues(o.Values, everyType, other.Values, everyType)
 	}
-	o.Admits, o.Free, o.Opaque = o.Admits|other.Admits, o.Free|other.Free, o.Opaque || other.Opaque
+	o.Admits, o.Free, o.Opaque = o.Admits|other.Admits, o.Free|other.Free, union(o.Opaque, other.Opaque)
 }
 
 func (o *Outline) adopt(t Type, from *Outline) {

@@ -19,7 +19,7 @@ checks: "manifest-divergence": rules: "constraint-loosened": rule.#Argument & {
 
 	let d = arg.declared
 	let l = arg.live
-	let wider = arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !l.opaque
+	let wider = arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && len(l.opaque) == 0
 
 	// A limit on a type that is no longer accepted loosens nothing.
 	_limits: [

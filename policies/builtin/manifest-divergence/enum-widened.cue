@@ -14,7 +14,7 @@ checks: "manifest-divergence": rules: "enum-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	given:    arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque
+	given:    arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && len(arg.live.opaque) == 0
 	when:     _dropped || len(_gained) > 0
 
 	_dropped: arg.declared.hasEnum && !arg.live.hasEnum

@@ -6,12 +6,17 @@ checks: "manifest-divergence": rules: "schema-unproven": rule.#Argument & {
 	severity: "medium"
 	summary:  "A schema changed and cannot be shown to be no wider."
 	details:  "The change involves something that mcppol does not decide, such as a look-ahead, a remote $ref or an unknown dialect, or the search ran out of steps. It may be harmless."
-	message:  "\(arg.label) changed in a way that could not be shown to be no wider"
+	message:  "\(arg.label) changed in a way that could not be shown to be no wider\(_cause)"
 	remedy:   "compare the two schemas yourself, then update the declaration"
 	compares: "declared"
 	fallback: true
 	arg:      _
 	when:     arg.proof.outcome == "undecided"
+	_cause: [
+		for keyword in arg.live.opaque {": its served \(keyword) is malformed or not understood"},
+		for keyword in arg.declared.opaque {": its declared \(keyword) is malformed or not understood"},
+		"",
+	][0]
 
 	fires: "a remote reference": {
 		declared: _#x & {#schema: {type: "string"}}

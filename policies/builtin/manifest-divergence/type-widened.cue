@@ -14,7 +14,7 @@ checks: "manifest-divergence": rules: "type-widened": rule.#Argument & {
 	remedy:   _reviewAgain
 	compares: "declared"
 	arg:      _
-	given:    arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && !arg.live.opaque
+	given:    arg.proof.outcome == "wider" || arg.proof.outcome == "undecided" && len(arg.live.opaque) == 0
 	when:     len(_gained) > 0 && !_onlyOpened
 
 	_gained: [for type in arg.live.types if !list.Contains(arg.declared.types, type) && !(type == "integer" && list.Contains(arg.declared.types, "number")) {type}]
