@@ -19,8 +19,8 @@ package rule
 
 // Variables are unexpanded, and a literal credential reads "[redacted]".
 #Launch: {
-	// "stdio", "http", or "" for a saved listing.
-	transport: string
+	// It is "" for a saved listing.
+	transport: "stdio" | "http" | ""
 	command:   string
 	args: [...string]
 	env: [...#Pair]
@@ -159,12 +159,12 @@ package rule
 	path: string
 	// The path in words, such as "description" or "annotations.title".
 	field: string
-	// "added", "removed", "modified" or "duplicated".
-	how: string
+	// What became of it.
+	how: "added" | "removed" | "modified" | "duplicated"
 	// Whether it is prose that a model reads.
 	isText: bool
-	// For an input schema: "wider", "narrower", "equivalent" or "undecided".
-	direction: string
+	// It is "" outside an input schema.
+	direction: "wider" | "narrower" | "equivalent" | "undecided" | ""
 	// A call that shows it to be wider, as JSON.
 	witness: string
 }
@@ -175,8 +175,8 @@ package rule
 	name: string
 	// The way to it, such as "edits[].oldText", or "the arguments object".
 	label: string
-	// "property", "root" for the arguments object, "items" or "index" in an array, "pattern" or "others" for unlisted properties.
-	role: string
+	// "root" is the arguments object, "items" and "index" are in an array, and "pattern" and "others" are unlisted properties.
+	role: "property" | "root" | "items" | "index" | "pattern" | "others"
 	// 1 for a top-level argument.
 	depth: int
 	tool:  #ToolItem
@@ -198,8 +198,8 @@ package rule
 }
 
 #Proof: {
-	// "no-wider", "wider" or "undecided".
-	outcome: string
+	// What was proved.
+	outcome: "no-wider" | "wider" | "undecided"
 	// If wider, a whole call as JSON, confirmed by an independent validator.
 	witness: string
 }
@@ -211,7 +211,7 @@ package rule
 	required:    bool
 	description: string
 	// The JSON types accepted. "integer" stands alone only if fractions are rejected.
-	types: [...string]
+	types: [..."string" | "number" | "integer" | "boolean" | "null" | "array" | "object"]
 	// Whether nothing but listed values, and perhaps null, is accepted.
 	hasEnum: bool
 	// The values of enum and const.

@@ -64,6 +64,9 @@ func (p *Policy) readPackage(in *inspector, v cue.Value) error {
 }
 
 func isStruct(name string, v cue.Value) error {
+	if err := v.Err(); err != nil {
+		return describe(err)
+	}
 	if _, err := v.Fields(); err != nil || v.Kind() != cue.StructKind {
 		return problemAt(v.Pos(), "%s must be a struct of named entries, and not depend on an item", name)
 	}

@@ -13,8 +13,11 @@ import (
 	"mcppol.dev/mcppol/schemas"
 )
 
-// shape is the type of an item or of one of its fields, as far as selectors need it.
+// shape is the type of an item or of one of its fields, as far as selectors and comparisons need it.
 type shape struct {
+	// kind is "string", "number", "bool", "null", "list" or "struct". values lists the strings that it may be, if they are few.
+	kind    string
+	values  []string
 	names   []string
 	fields  map[string]*shape
 	element *shape
@@ -73,19 +76,28 @@ func openRuleFile() *ast.File {
 	return file
 }
 
+var basicKinds = map[string]string{"string": "string", "int": "number", "number": "number", "bool": "bool"}
+
 func shapeOf(expr ast.Expr, definitions map[string]ast.Expr) *shape {
 	switch expr := expr.(type) {
 	case *ast.Ident:
 		if definition, ok := definitions[expr.Name]; ok {
 			return shapeOf(definition, definitions)
 		}
-		return &shape{open: expr.Name == "_"}
+		return &shape{kind: basicKinds[expr.Name], open: expr.Name == "_"}
+	case *ast.ParenExpr:
+		return shapeOf(expr.X, definitions)
+	case *ast.BasicLit:
+		return literalShape(expr)
+	case *ast.BinaryExpr:
+		first, second := shapeOf(expr.X, definitions), shapeOf(expr.Y, definitions)
+		return &shape{kind: first.kind, values: slices.Concat(first.values, second.values)}
 	case *ast.ListLit:
 		if rest, ok := expr.Elts[0].(*ast.Ellipsis); ok {
-			return &shape{element: shapeOf(rest.Type, definitions)}
+			return &shape{kind: "list", element: shapeOf(rest.Type, definitions)}
 		}
 	case *ast.StructLit:
-		s := &shape{fields: map[string]*shape{}}
+		s := &shape{kind: "struct", fields: map[string]*shape{}}
 		for _, decl := range expr.Elts {
 			switch decl := decl.(type) {
 			case *ast.Field:

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/literal"
 	"cuelang.org/go/cue/token"
 )
 
@@ -55,6 +54,7 @@ func (in *inspector) inspect(file *ast.File) error {
 	}, nil)
 	ast.Walk(file, func(node ast.Node) bool {
 		in.checkConstruct(node)
+		in.checkComparison(node)
 		return true
 	}, nil)
 	return errors.Join(in.problems...)
@@ -150,96 +150,4 @@ func isPlainChoice(expr ast.Expr) bool {
 		return expr.Node == nil && slices.Contains([]string{"string", "int", "number", "float"}, expr.Name)
 	}
 	return false
-}
-
-// reference is a part of an item.
-type reference struct {
-	kind  string
-	path  []string
-	shape *shape
-	// inList marks a part of a list's element. The path then ends at the list.
-	inList bool
-}
-
-// maxAliases bounds a chain of aliases, which may be a cycle.
-const maxAliases = 50
-
-// resolve returns the part of an item that expr names, through any aliases, or nil.
-func (in *inspector) resolve(expr ast.Expr, aliases int) *reference {
-	switch expr := expr.(type) {
-	case *ast.ParenExpr:
-		return in.resolve(expr.X, aliases)
-	case *ast.SelectorExpr:
-		name, _, _ := ast.LabelName(expr.Sel)
-		return in.selectField(in.resolve(expr.X, aliases), name, expr.Sel)
-	case *ast.IndexExpr:
-		outer := in.resolve(expr.X, aliases)
-		if text, ok := expr.Index.(*ast.BasicLit); ok && text.Kind == token.STRING {
-			name, _ := literal.Unquote(text.Value)
-			return in.selectField(outer, name, text)
-		}
-		return outer.element()
-	case *ast.Ident:
-		if kind := in.items[expr.Node]; kind != "" {
-			return &reference{kind: kind, shape: shapes()[itemDefinitions[kind]]}
-		}
-		if loop, ok := expr.Scope.(*ast.ForClause); ok && aliases < maxAliases && loop.Value.Name == expr.Name {
-			return in.resolve(loop.Source, aliases+1).element()
-		}
-		if target := meaning(expr); target != nil && aliases < maxAliases {
-			return in.resolve(target, aliases+1)
-		}
-	}
-	return nil
-}
-
-// meaning returns the expression that an identifier stands for, if that is in the same file.
-func meaning(ident *ast.Ident) ast.Expr {
-	switch node := ident.Node.(type) {
-	case *ast.LetClause:
-		return node.Expr
-	case *ast.Field:
-		return node.Value
-	case ast.Expr:
-		if _, inLoop := ident.Scope.(*ast.ForClause); !inLoop {
-			return node
-		}
-	}
-	return nil
-}
-
-func (r *reference) element() *reference {
-	if r == nil || r.shape.element == nil {
-		return nil
-	}
-	return &reference{r.kind, r.path, r.shape.element, true}
-}
-
-func (in *inspector) selectField(outer *reference, name string, at ast.Node) *reference {
-	if outer == nil || outer.shape.open {
-		return outer
-	}
-	inner := &reference{outer.kind, outer.path, outer.shape.fields[name], outer.inList}
-	if inner.shape == nil {
-		owner := strings.Join(append([]string{outer.kind}, outer.path...), ".")
-		if outer.inList {
-			owner += "[]"
-		}
-		in.refuse(at, "%s has no field %q%s", owner, name, outer.shape.hint(name))
-		return nil
-	}
-	if !inner.inList {
-		inner.path = append(slices.Clip(outer.path), name)
-	}
-	return inner
-}
-
-func (s *shape) hint(name string) string {
-	if live := s.fields["live"]; live != nil && live.fields[name] != nil {
-		return Suggest("live."+name, []string{"live." + name})
-	}
-	if near := Suggest(name, s.names); near != "" || len(s.names) == 0 {
-		return near
-	}
-	return "; it has " + strings.Join(s.names, ", ")
 }

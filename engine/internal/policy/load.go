@@ -66,6 +66,11 @@ type pkg struct {
 	files            []*ast.File
 }
 
+// spelling returns how an import names the package.
+func (p *pkg) spelling() string {
+	return ast.ImportPath{Path: p.importPath, Qualifier: p.name}.Canonical().String()
+}
+
 func (l *loader) load(tree Tree, imports []Tree) (*Policy, error) {
 	digest, err := l.parse(tree)
 	own := slices.Clone(l.packages)
@@ -185,13 +190,15 @@ func (l *loader) resolveImport(spec *ast.ImportSpec) (*build.Instance, error) {
 	root, _, _ := strings.Cut(wanted.Path, "/")
 	var known []string
 	for _, p := range l.packages {
-		if known = append(known, p.importPath); p.importPath == wanted.Path && p.name == wanted.Qualifier {
+		if known = append(known, p.spelling()); p.importPath == wanted.Path && p.name == wanted.Qualifier {
 			// One spelling for each package, whatever major version the import names.
 			spec.Path.Value = ast.NewString(p.importPath + ":" + p.name).Value
 			return l.instance(p)
 		}
 	}
-	switch {
+	switch i := slices.IndexFunc(l.packages, func(p *pkg) bool { return p.importPath == wanted.Path }); {
+	case i >= 0:
+		return nil, problemAt(spec.Pos(), "the package at %s is called %s; import it as %q", wanted.Path, l.packages[i].name, known[i])
 	case root == "tool":
 		return nil, problemAt(spec.Pos(), "%s is not allowed: a policy runs nothing and reads nothing", wanted.Path)
 	case strings.Contains(root, ".") || strings.Contains(spec.Path.Value, `\`) || strings.HasPrefix(root, "#"):
@@ -224,6 +231,13 @@ func (p *pkg) duplicates() (err error) {
 	return err
 }
 
+// syntaxHints explains the errors that come of habits from other languages.
+var syntaxHints = map[string]string{
+	"unknown escape sequence":                `write a pattern as #"\s+"#, where a backslash is plain`,
+	"missing ',' in struct literal":          "the operators are ==, !=, =~, && and ||",
+	`imported and not used: "` + rulePackage: "a field called `rule` hides the import, and rules go under `rules`",
+}
+
 // describe words CUE's errors as file:line: cause, pointing into the policy rather than the rule schema.
 func describe(err error) error {
 	if err == nil {
@@ -234,6 +248,11 @@ func describe(err error) error {
 		text := e.Error()
 		if name, unresolved := strings.CutSuffix(text, `" not found`); unresolved && itemDefinitions[name[strings.LastIndex(name, `"`)+1:]] != "" {
 			text += "; declare the item beside `when`, as `" + name[strings.LastIndex(name, `"`)+1:] + ": _`"
+		}
+		for symptom, hint := range syntaxHints {
+			if strings.Contains(text, symptom) {
+				text += "; " + hint
+			}
 		}
 		for _, pos := range cueerrors.Positions(e) {
 			if pos.Filename() != "" && !strings.HasPrefix(pos.Filename(), rulePackage) {

@@ -53,9 +53,10 @@ func (in *inspector) readsOf(bodies []*ast.StructLit, name string) (found []*ref
 	visit = func(node ast.Node) bool {
 		expr, _ := node.(ast.Expr)
 		if ref := in.resolve(expr, 0); ref != nil {
-			// Inside a list there may still be an index to follow.
-			found = append(found, ref)
-			return ref.inList
+			// Inside a list there may still be an index or a filter to follow.
+			if found = append(found, ref); !ref.inList {
+				return false
+			}
 		}
 		if ident, ok := node.(*ast.Ident); ok {
 			if scope, ok := ident.Scope.(*ast.StructLit); ok && slices.Contains(bodies, scope) {
