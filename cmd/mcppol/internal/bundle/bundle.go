@@ -54,17 +54,28 @@ func (s *Store) Fetch(ctx context.Context, name string) (engine.Source, error) {
 	return source, err
 }
 
+// pinsKey is the entry under a module file's `custom` in which publishing records the digest of each import,
+// so that a bundle's own digest vouches for them all.
+const pinsKey = "mcppol.dev"
+
 // Imports fetches what a module depends on. Of two versions of one module, the nearer wins.
 func (s *Store) Imports(ctx context.Context, root engine.Source) ([]engine.Source, error) {
-	modules, seen := []engine.Source{root}, map[string]bool{}
+	modules, seen, pins := []engine.Source{root}, map[string]bool{}, map[string]any{}
 	for i := 0; i < len(modules); i++ {
-		dependencies, err := Dependencies(modules[i])
+		dependencies, recorded, err := Dependencies(modules[i])
 		if err != nil {
 			return nil, err
 		}
+		for name, pin := range recorded {
+			if pins[name] == nil {
+				pins[name] = pin
+			}
+		}
 		for _, name := range dependencies {
 			if path, _, _ := strings.Cut(name, "@"); !seen[path] {
-				seen[path] = true
+				if seen[path] = true; pins[name] != nil {
+					name = fmt.Sprintf("%s@%v", name, pins[name])
+				}
 				source, err := s.fetch(ctx, name)
 				if err != nil {
 					return nil, fmt.Errorf("%s imports %w", modules[i].Name, err)
@@ -76,20 +87,20 @@ func (s *Store) Imports(ctx context.Context, root engine.Source) ([]engine.Sourc
 	return modules[1:], nil
 }
 
-// Dependencies returns the MODULE@VERSION of each module that a folder's module file lists.
-func Dependencies(source engine.Source) (names []string, _ error) {
+// Dependencies returns the MODULE@VERSION of each module that a folder's module file lists, and the digests that it records.
+func Dependencies(source engine.Source) (names []string, pins map[string]any, _ error) {
 	file, err := readModuleFile(source)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, path := range slices.Sorted(maps.Keys(file.Deps)) {
 		base, _, _ := strings.Cut(path, "@")
 		names = append(names, base+"@"+file.Deps[path].Version)
 	}
-	return names, nil
+	return names, file.Custom[pinsKey], nil
 }
 
 func readModuleFile(source engine.Source) (*modfile.File, error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"strings"
 
@@ -29,6 +30,15 @@ func Publish(ctx context.Context, source engine.Source, semver string) (string, 
 	}
 	// A module file may leave the major version to be decided here.
 	file.Module = version.Path()
+	if len(source.Imports) > 0 {
+		pins := map[string]any{}
+		for _, imported := range source.Imports {
+			pins[imported.Name] = imported.Digest
+		}
+		custom := map[string]map[string]any{}
+		maps.Copy(custom, file.Custom)
+		file.Custom, custom[pinsKey] = custom, pins
+	}
 	archive, err := pack(source, file)
 	if err != nil {
 		return "", err
