@@ -18,8 +18,8 @@ checks: hardening: rules: "unpinned-package": rule.#Server & {
 	server:   _
 	when:     len(_unpinned) > 0
 
-	// The runner may follow a wrapper, as in `cmd /c npx`.
-	let words = list.Concat([[server.launch.command], server.launch.args])
+	// The runner may follow a wrapper, as in `cmd /c npx` or `sh -c "npx notes"`.
+	let words = strings.Fields(strings.Join(list.Concat([[server.launch.command], server.launch.args]), " "))
 	let runners = [for i, word in words if word =~ #"(?i)(^|[/\\])(npx|uvx|bunx|pnpx)(\.cmd|\.exe)?$"# {i}]
 	let rest = [if len(runners) > 0 for i, word in words if i > runners[0] {text: word, after: words[i-1]}]
 	let operands = [for i, word in rest if word.text !~ "^-" && word.after !~ "^(-p|--package|--from|--with|--python|--registry|--cache|--index|--index-url|--default-index)$" {i}]
@@ -33,6 +33,7 @@ checks: hardening: rules: "unpinned-package": rule.#Server & {
 
 	fires: "no version": launch: {command: "npx", args: ["-y", "@scope/notes", "/srv"]}
 	fires: "a tag, behind cmd": launch: {command: "cmd", args: ["/c", "npx", "notes@latest"]}
+	fires: "a shell's command line": launch: {command: "sh", args: ["-c", "npx -y notes"]}
 	fires: "a range": launch: {command: "uvx", args: ["--from", "notes>=1.2", "notes"]}
 	quiet: "an exact version": {launch: {command: "npx", args: ["-y", "@scope/notes@1.2.3", "-p", "docs"]}, live: tools: []}
 	quiet: "an exact Python version": {launch: {command: "uvx", args: ["--python", "3.12", "--from", "notes==1.2", "serve"]}, live: tools: []}
