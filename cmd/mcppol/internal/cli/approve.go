@@ -92,6 +92,8 @@ func (a *app) approveFleet(ctx context.Context, f *fleet, tools []string, option
 	format := "nothing has changed in %s, so %s is as it was\n"
 	if changed {
 		format = "approved %s in %s\n"
+	} else if tools != nil {
+		format = "the tools named have not changed in %s, so %s is as it was\n"
 	}
 	return a.write("", fmt.Appendf(shown, format, render.Count(len(approval.Servers), "server"), render.Line(f.lockPath)))
 }

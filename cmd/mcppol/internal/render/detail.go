@@ -29,7 +29,10 @@ const (
 )
 
 // Rows returns both sides of a finding, and what tells them apart.
-func (e entry) Rows(full bool) (rows []row) {
+func (e entry) Rows(full bool) []row { return e.rows(full, limit(full, maxLeaves)) }
+
+// rows lists no more than most differences.
+func (e entry) rows(full bool, most int) (rows []row) {
 	before, after := gjson.ParseBytes(e.Expected), gjson.ParseBytes(e.Actual)
 	sides := []row{{cmp.Or(e.Baseline, "expected"), e.value(before, full), Line(e.ExpectedAt.String())}, {"served", e.value(after, full), Line(e.ActualAt.String())}}
 	if e.Target.Kind == "host" || strings.HasPrefix(e.Path, "/launch") {
@@ -51,9 +54,11 @@ func (e entry) Rows(full bool) (rows []row) {
 		if rows = leafDiff("", before, after, full); !full {
 			sides[0].Spans, sides[1].Spans = plain(shorten(spaced(before.Raw), 50)), plain(shorten(spaced(after.Raw), 50))
 		}
-		if len(rows) > maxLeaves && !full {
-			rows = append(rows[:maxLeaves], row{Spans: plain(fmt.Sprintf("and %d more, which --full shows", len(rows)-maxLeaves))})
-		}
+	case e.summarised(after, full):
+		rows = prose("", after)
+	}
+	if len(rows) > most {
+		rows = append(rows[:most], row{Spans: plain(fmt.Sprintf("and %d more, which --full shows", len(rows)-most))})
 	}
 	rows = append(sides, rows...)
 	if e.Witness != nil {
@@ -77,15 +82,47 @@ func (e entry) value(v gjson.Result, full bool) []span {
 		return plain(name + ": " + v.Raw)
 	case v.Type == gjson.String:
 		return plain(shorten(v.Raw, limit(full, longText)))
-	case e.Path == "" && !full && v.Get("description").Type == gjson.String:
+	case e.summarised(v, full):
 		return plain(summarise(v))
 	}
-	return plain(shorten(spaced(v.Raw), limit(full, shortValue)))
+	return plain(shortJSON(v, full))
+}
+
+// shortJSON leaves room for a description, which is what a model would read.
+func shortJSON(v gjson.Result, full bool) string {
+	if strings.Contains(v.Raw, `"description"`) {
+		return shorten(spaced(v.Raw), limit(full, longText/4))
+	}
+	return shorten(spaced(v.Raw), limit(full, shortValue))
+}
+
+func (e entry) summarised(v gjson.Result, full bool) bool {
+	return e.Path == "" && !full && v.Get("description").Type == gjson.String
+}
+
+// prose lists what a summary leaves out and a reviewer must read: any text of more than a word, and the hints.
+func prose(path string, v gjson.Result) (rows []row) {
+	label := strings.NewReplacer(".inputSchema.properties.", "", ".properties.", ".").Replace(path)
+	say := func(text string) []row {
+		return []row{{Label: "with", Spans: plain(strings.TrimPrefix(label, ".") + ": " + text)}}
+	}
+	switch {
+	case path == ".description":
+	case path == ".annotations":
+		return say(shorten(spaced(v.Raw), longText))
+	case v.Type == gjson.JSON:
+		for name, member := range v.ForEach {
+			rows = append(rows, prose(path+"."+name.String(), member)...)
+		}
+	case strings.HasSuffix(path, ".description") || Line(v.Str) != v.Str || strings.Contains(v.Str, " "):
+		return say(shorten(v.Raw, longText))
+	}
+	return rows
 }
 
 // summarise gives a whole definition as its description and what it takes.
 func summarise(definition gjson.Result) string {
-	text := shorten(definition.Get("description").Raw, longText/4)
+	text := shorten(definition.Get("description").Raw, longText)
 	var names []string
 	for name := range definition.Get("inputSchema.properties").ForEach {
 		names = append(names, name.Str)

@@ -100,7 +100,7 @@ func leafDiff(path string, before, after gjson.Result, full bool) (rows []row) {
 		spans := plain(strings.TrimPrefix(path+": ", ": "))
 		for i, side := range []gjson.Result{before, after} {
 			if side.Exists() {
-				spans = append(spans, span{[]string{"del", "ins"}[i], Line(shorten(spaced(side.Raw), limit(full, shortValue)))})
+				spans = append(spans, span{[]string{"del", "ins"}[i], Line(shortJSON(side, full))})
 			}
 		}
 		return []row{{Label: "diff", Spans: spans}}

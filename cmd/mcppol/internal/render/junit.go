@@ -17,7 +17,8 @@ type junitCounts struct {
 
 type junitSuite struct {
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Cases  []junitCase `xml:"testcase"`
+	Output string      `xml:"system-out,omitempty"`
 }
 
 type junitCase struct {
@@ -42,7 +43,7 @@ func junit(r *engine.Report, _ Options) ([]byte, error) {
 		Suites []junitSuite `xml:"testsuite"`
 	}{junitCounts: junitCounts{Name: "mcppol"}}
 	add := func(name string, cases []junitCase) {
-		suite := junitSuite{junitCounts{Name: name}, cases}
+		suite := junitSuite{junitCounts: junitCounts{Name: name}, Cases: cases}
 		for i, c := range cases {
 			cases[i].Class = name
 			suite.count(c)
@@ -60,8 +61,10 @@ func junit(r *engine.Report, _ Options) ([]byte, error) {
 		}
 		add(Line(t.Name), cases)
 	}
-	if len(r.Gaps()) > 0 {
-		add("gate", []junitCase{{Name: "measured", Failure: &junitMessage{Line(r.Gaps()[0]), strings.Join(remarks(r), "\n")}}})
+	if notes := strings.Join(remarks(r), "\n"); len(r.Gaps()) > 0 {
+		add("gate", []junitCase{{Name: "measured", Failure: &junitMessage{Line(r.Gaps()[0]), notes}}})
+	} else if notes != "" {
+		root.Suites = append(root.Suites, junitSuite{junitCounts: junitCounts{Name: "gate"}, Output: notes})
 	}
 	data, err := xml.MarshalIndent(root, "", "  ")
 	return []byte(xml.Header + string(data) + "\n"), err

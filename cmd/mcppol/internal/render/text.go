@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -163,7 +164,7 @@ func Changes(t engine.Target, wanted func(subject string) bool, options Options)
 		f.Waiver, f.ExpiredWaiver = nil, nil
 		e := entry{&t, &f}
 		p.line("%s  %s", p.paint("bold", e.Title()), Line(e.Message))
-		rows := slices.DeleteFunc(e.Rows(p.Full), func(r row) bool { return r.Spans[0].Text == "(nothing)" })
+		rows := slices.DeleteFunc(e.rows(p.Full, math.MaxInt), func(r row) bool { return r.Spans[0].Text == "(nothing)" })
 		for _, text := range lines(rows, p.paint) {
 			p.line("  %s", text)
 		}
