@@ -68,6 +68,9 @@ func (v *visit) start(ctx context.Context) schemas.Surface {
 		return v.failed(err)
 	}
 	spec := proc.Spec{Args: l.Args, Dir: v.inDir(l.Dir), Env: map[string]string{}}
+	if _, err := os.Stat(spec.Dir); err != nil {
+		return v.failed(fmt.Errorf("the server's working directory: %w", err))
+	}
 	for _, name := range inherited {
 		if value, ok := os.LookupEnv(name); ok {
 			spec.Env[name] = value

@@ -60,6 +60,8 @@ func (c *Collector) Server(ctx context.Context, s Server) schemas.Target {
 	switch {
 	case s.Err != nil:
 		facts.Live = v.failed(s.Err)
+	case reach == "" && s.Live == "":
+		facts.Live.Reason = "its entry does not say how it is started, as when an editor's extension provides it"
 	case reach == "":
 		facts.Live = v.readFile(s.Live, v.reader().Listing)
 	case s.Untrusted:

@@ -62,6 +62,9 @@ func (j *judgement) measure(ctx context.Context, check *policy.Check, result *Ch
 		// A check that names its dimensions accounts for the ones left out.
 		gap = cmp.Or(gap, j.unstated)
 	}
+	if len(check.Compared) == 0 && !slices.ContainsFunc(check.Rules, j.listed) {
+		gap = cmp.Or(gap, "the listing states no "+dimensionOf[check.Rules[0].Kind])
+	}
 	switch {
 	case len(result.Findings) > 0:
 		result.Verdict, result.Evidence = Confirmed, j.evidence(check)
@@ -88,12 +91,25 @@ func (j *judgement) annotate(ctx context.Context, check *policy.Check, result *C
 	collect(check.Notes, &result.Notes, func(s statement) string { return s.message })
 	if len(check.Compared) == 0 {
 		for _, rule := range check.Rules {
-			if absence, _ := j.missing(rule); absence == "" && !slices.Contains(result.Compared, dimensionOf[rule.Kind]) {
+			if absence, _ := j.missing(rule); absence == "" && j.listed(rule) && !slices.Contains(result.Compared, dimensionOf[rule.Kind]) {
 				result.Compared = append(result.Compared, dimensionOf[rule.Kind])
 			}
 		}
 	}
 	return err
+}
+
+// listed reports whether the live side states the list that a rule's items come from. A saved listing may not.
+func (j *judgement) listed(rule *policy.Rule) bool {
+	switch live := j.surface(item.Live); rule.Kind {
+	case "tool", "arg":
+		return live.Tools != nil
+	case "resource":
+		return live.Resources != nil || live.Templates != nil
+	case "prompt":
+		return live.Prompts != nil
+	}
+	return true
 }
 
 type statement struct{ id, message string }

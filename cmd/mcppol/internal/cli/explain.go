@@ -60,10 +60,11 @@ func (a *app) explain() *cobra.Command {
 				}
 			}
 			rule, err := loaded.Rule(args[0])
-			if err == nil {
-				a.describe(rule)
+			if err != nil {
+				return fmt.Errorf("%w (a rule of your own needs --policy)", err)
 			}
-			return err
+			a.describe(rule)
+			return nil
 		},
 	}
 	registerPolicies(cmd, &names)

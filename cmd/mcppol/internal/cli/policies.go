@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -87,6 +88,9 @@ func (l *policyLoader) source(ctx context.Context, name string, folder config.Fo
 	path := folder.Path(name)
 	source := engine.Source{FS: folder.Tree(path), Name: filepath.ToSlash(path)}
 	info, err := fs.Stat(source, ".")
+	if errors.Is(err, fs.ErrNotExist) {
+		return source, fmt.Errorf(`%w; a policy is a file, a folder, MODULE@VERSION or "hardening"`, err)
+	}
 	if err != nil {
 		return source, err
 	}
@@ -95,7 +99,7 @@ func (l *policyLoader) source(ctx context.Context, name string, folder config.Fo
 		source.FS, source.Dir = fstest.MapFS{filepath.Base(path): {Data: text}}, filepath.ToSlash(filepath.Dir(path))
 		return source, err
 	}
-	if dependencies, _ := bundle.Dependencies(source); len(dependencies) > 0 && !folder.Trusted {
+	if dependencies, _, _ := bundle.Dependencies(source); len(dependencies) > 0 && !folder.Trusted {
 		return source, needsTrust
 	}
 	source.Imports, err = l.store.Imports(ctx, source)

@@ -97,10 +97,14 @@ func (t *targetFlags) take(cmd *cobra.Command, args []string, own int) error {
 	if t.jobs < 1 || given("timeout") && t.timeout <= 0 {
 		return errors.New("--jobs and --timeout must be more than 0")
 	}
-	if len(kinds) == 0 {
-		if t.config = config.Default(); t.config == "" {
-			return fmt.Errorf("no target was given, and there is no mcppol.cue here; see `%s --help`", cmd.CommandPath())
-		}
+	switch found := config.Defaults(); {
+	case len(kinds) > 0:
+	case len(found) == 0:
+		return fmt.Errorf("no target was given, and there is no mcppol.cue here; see `%s --help`", cmd.CommandPath())
+	case len(found) > 1:
+		return fmt.Errorf("both %s and %s are here; remove one, or choose with --config", found[0], found[1])
+	default:
+		t.config = found[0]
 	}
 	return nil
 }
@@ -118,7 +122,8 @@ func (t *targetFlags) load() (*config.Config, error) {
 			return nil, errors.New("--env needs NAME=value; a server may also be given just a NAME of mcppol's own environment")
 		}
 		if env[name] = value; !assigned {
-			env[name], passed = "${"+name+"}", append(passed, name)
+			env[name] = "${" + name + "}"
+			passed = append(passed, env[name])
 		}
 	}
 	switch {
@@ -141,13 +146,11 @@ func (t *targetFlags) load() (*config.Config, error) {
 			return nil, errors.New("--header needs 'Name: value'")
 		}
 		s.Launch.Headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
-		for _, match := range headerReference.FindAllStringSubmatch(value, -1) {
-			passed = append(passed, match[1])
-		}
+		passed = append(passed, headerReference.FindAllString(value, -1)...)
 	}
 	s.References, s.Resolve = config.Passed(passed)
 	c.Servers = []collectors.Server{s}
 	return c, nil
 }
 
-var headerReference = regexp.MustCompile(`\$\{(\w+)\}`)
+var headerReference = regexp.MustCompile(`\$\{\w+\}`)

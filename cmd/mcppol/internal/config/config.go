@@ -34,14 +34,14 @@ type Config struct {
 	unread bool
 }
 
-// Default returns the config in the working directory, or "".
-func Default() string {
+// Defaults returns the configs in the working directory.
+func Defaults() (found []string) {
 	for _, name := range []string{"mcppol.cue", "mcppol.json", "mcppol.yaml", "mcppol.yml"} {
 		if _, err := os.Lstat(name); err == nil {
-			return name
+			found = append(found, name)
 		}
 	}
-	return ""
+	return found
 }
 
 // Load reads mcppol's own config, or a host's. A bad entry is kept, with its error.
@@ -113,9 +113,15 @@ func (c *Config) include(file engine.Setting) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.At, err)
 	}
-	before := len(c.Servers) + len(c.Disabled)
-	if _, err = c.addHostConfig(path, text); err == nil && len(c.Servers)+len(c.Disabled) == before {
+	earlier, disabled := len(c.Servers), len(c.Disabled)
+	if _, err = c.addHostConfig(path, text); err == nil && len(c.Servers) == earlier && len(c.Disabled) == disabled {
 		err = fmt.Errorf("%s: %s is not a host's config with servers in it", file.At, path)
+	}
+	// A team's hosts often have a server in common.
+	for i := earlier; i < len(c.Servers); i++ {
+		if s := &c.Servers[i]; slices.ContainsFunc(c.Servers[:earlier], func(other collectors.Server) bool { return other.Name == s.Name }) {
+			s.Name = file.Value + ":" + s.Name
+		}
 	}
 	return err
 }

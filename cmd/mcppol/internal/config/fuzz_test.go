@@ -37,7 +37,7 @@ func FuzzConfig(f *testing.F) {
 			return
 		}
 		for _, s := range c.Servers {
-			if !s.Untrusted || s.Err == nil && s.Launch.Command+s.Launch.URL+s.Live == "" && s.Name != "" {
+			if !s.Untrusted || s.Err == nil && s.Launch.Command+s.Launch.URL+s.Live == "" && s.Name != "" && !strings.Contains(text, "context_servers") {
 				t.Errorf("%+v", s)
 			}
 		}

@@ -32,10 +32,12 @@ func (c *Config) addHostConfig(path string, text []byte) (bool, error) {
 		return false, err
 	}
 	sections := []string{"mcpServers", "context_servers", "mcp_servers", "mcp.servers", "mcp", "servers"}
-	if file.root.Get("mcp.servers").IsObject() || file.root.Get("mcpServers").Exists() {
-		// Here "mcp" holds VS Code's or Gemini's settings, and not opencode's servers.
-		sections = slices.DeleteFunc(sections, func(section string) bool { return section == "mcp" })
+	// "mcp" holds opencode's servers, one of which may be called "servers", or else VS Code's or Gemini's settings.
+	unused := "mcp.servers"
+	if inner := file.root.Get("mcp.servers"); inner.IsObject() && inner.Get("type").Type != gjson.String || file.root.Get("mcpServers").Exists() {
+		unused = "mcp"
 	}
+	sections = slices.DeleteFunc(sections, func(section string) bool { return section == unused })
 	if file.isOwn() {
 		return false, nil
 	}
@@ -137,9 +139,12 @@ func (c *Config) addSection(file *hostConfig, section string, servers gjson.Resu
 		if section == "mcp_servers" {
 			syntax = fields.addCodexVariables(&s.Launch)
 		}
-		if s.Entry = c.entry(prefix+name.Str, origin, dir, syntax); fields.problem != "" {
+		switch s.Entry = c.entry(prefix+name.Str, origin, dir, syntax); {
+		case section == "context_servers" && s.Launch.Command+s.Launch.URL == "" && (entry.Get("settings").Exists() || entry.Get("source").Str == "extension"):
+			// A Zed extension provides it, so it is sound and cannot be measured.
+		case fields.problem != "":
 			s.Err = fmt.Errorf("%s: server %q %s", origin, name.Str, fields.problem)
-		} else {
+		default:
 			s.Err = checkReach(s)
 		}
 		c.Servers = append(c.Servers, s)
@@ -180,21 +185,25 @@ func (e *entryFields) launch() (l schemas.Launch) {
 
 // addCodexVariables writes as references what Codex names in fields of their own.
 func (e *entryFields) addCodexVariables(l *schemas.Launch) variables {
-	var names []string
+	var references []string
+	refer := func(name, fallback string) string {
+		references = append(references, "${"+name+fallback+"}")
+		return references[len(references)-1]
+	}
 	for _, passed := range e.entry.Get("env_vars").Array() {
 		if name := cmp.Or(passed.Str, passed.Get("name").Str); l.Command != "" {
-			names, l.Env[name] = append(names, name), "${"+name+":-}"
+			l.Env[name] = refer(name, ":-")
 		}
 	}
 	if l.URL != "" {
 		for header, name := range e.values("env_http_headers") {
-			names, l.Headers[header] = append(names, name), "${"+name+"}"
+			l.Headers[header] = refer(name, "")
 		}
 		if name := e.text("bearer_token_env_var"); name != "" {
-			names, l.Headers["Authorization"] = append(names, name), "Bearer ${"+name+"}"
+			l.Headers["Authorization"] = "Bearer " + refer(name, "")
 		}
 	}
-	return only(names)
+	return only(references)
 }
 
 func (e *entryFields) scalar(field string, value gjson.Result) string {

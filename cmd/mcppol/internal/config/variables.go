@@ -27,21 +27,21 @@ var (
 	notInName         = regexp.MustCompile(`\W`)
 )
 
-// only returns the syntax in which just these names, as ${NAME}, are references.
-func only(names []string) variables {
-	if len(names) == 0 {
+// only returns the syntax that has just these references.
+func only(references []string) variables {
+	if len(references) == 0 {
 		return noVariables
 	}
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = regexp.QuoteMeta(strings.ToValidUTF8(name, "?"))
+	quoted := make([]string, len(references))
+	for i, reference := range references {
+		quoted[i] = regexp.QuoteMeta(strings.ToValidUTF8(reference, "?"))
 	}
-	return variables{regexp.MustCompile(`\$\{(?:` + strings.Join(quoted, "|") + `)(?::-)?\}`)}
+	return variables{regexp.MustCompile(strings.Join(quoted, "|"))}
 }
 
-// Passed returns what lets a command line's ${NAME} stand for these variables of mcppol's own.
-func Passed(names []string) (*regexp.Regexp, func(string) (string, error)) {
-	return only(names).references, resolver(schemas.Location{Source: "the command line"}, ".")
+// Passed returns what lets these references on a command line, each ${NAME}, stand for variables of mcppol's own.
+func Passed(references []string) (*regexp.Regexp, func(string) (string, error)) {
+	return only(references).references, resolver(schemas.Location{Source: "the command line"}, ".")
 }
 
 // resolver gives the values of references, in any syntax, for an entry whose project is dir.
