@@ -49,6 +49,12 @@ func fired(t testing.TB, bundle *Bundle, declared, live string) (rules []string)
 // edit is a change in a known direction. %[1]d is a number, and %[2]d a larger one.
 type edit struct{ rule, narrow, wide string }
 
+// variants is a union of two closed objects. The first takes these properties, and the second takes p.
+func variants(properties string) string {
+	const variant = `{"type":"object","required":["do"],"additionalProperties":false,"properties":{"do":{"const":%q},%s}}`
+	return `{"oneOf":[` + fmt.Sprintf(variant, "read", properties) + "," + fmt.Sprintf(variant, "run", `"p":{"type":"string"}`) + `]}`
+}
+
 var widenings = []edit{
 	{"enum-widened", `{"enum":[%[1]d]}`, `{"enum":[%[2]d,%[1]d]}`},
 	{"enum-widened", `{"type":"integer","const":%[1]d}`, `{"type":"integer"}`},
@@ -64,6 +70,9 @@ var widenings = []edit{
 	{"constraint-loosened", `{"type":"string","format":"uri"}`, `{"type":"string"}`},
 	{"required-relaxed", `{"type":"object","properties":{"p":{}},"required":["p"]}`, `{"type":"object","properties":{"p":{}}}`},
 	{"extra-argument", `{"type":"object","additionalProperties":false}`, `{"type":"object","additionalProperties":false,"properties":{"p":{"enum":[1]}}}`},
+	{"extra-argument", `{"contains":{}}`, `{"contains":{"properties":{"p":{}}}}`},
+	{"extra-argument", `{"unevaluatedProperties":{}}`, `{"unevaluatedProperties":{"properties":{"p":{}}}}`},
+	{"extra-argument", variants(`"q":{}`), variants(`"p":{"type":"string"},"q":{}`)},
 	{"schema-opened", `{"type":"object","additionalProperties":false}`, `{"type":"object"}`},
 	{"schema-widened", `{"type":"string","pattern":"^a{1,%[1]d}$"}`, `{"type":"string","pattern":"^a{1,%[2]d}$"}`},
 	{"schema-widened", `{"type":"integer","not":{"const":%[1]d}}`, `{"type":"integer"}`},
@@ -148,6 +157,13 @@ func TestIDChangesWithEitherSideAndNothingElse(t *testing.T) {
 	}
 	if slices.Contains([]string{id(`{"enum":[0]}`, `{"enum":[1,2],"maximum":5}`), id(`{"enum":[1]}`, `{"enum":[1,3],"maximum":5}`), id(`{"enum":[1]}`, `{"enum":[1,2]}`)}, base) {
 		t.Error("another change has the same id")
+	}
+	added := func(inner string) string {
+		const tool = `{"name":"run","inputSchema":{"properties":{"x":{"items":{"$ref":"#/$defs/inner"}}},"$defs":{"inner":%s}}}`
+		return judge(t, bundle, "manifest-divergence", `{"name":"run","inputSchema":{}}`, fmt.Sprintf(tool, inner)).Findings[0].ID
+	}
+	if added(`{"enum":[1]}`) == added(`{"enum":[1,2]}`) {
+		t.Error("a new argument keeps its id when what it refers to changes")
 	}
 }
 

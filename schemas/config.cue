@@ -11,7 +11,7 @@ package schemas
 	// Files, folders, MODULE@VERSION bundles or "hardening".
 	policies?: [...string]
 	// Each is a #Waiver.
-	waivers?: [..._]
+	waivers?: [...]
 	// Checks, or CHECK:DIMENSION, that may not be skipped.
 	require?: [...string]
 	// Raised severities, by rule.

@@ -184,9 +184,11 @@ package rule
 	insideDeclared: bool
 	// Whether every property around it is live.
 	insideLive: bool
-	declared:   #ArgumentSide
-	approved:   #ArgumentSide
-	live:       #ArgumentSide
+	// Whether live lists it in a branch of a union that was declared without it, while another branch had it.
+	inNewBranch: bool
+	declared:    #ArgumentSide
+	approved:    #ArgumentSide
+	live:        #ArgumentSide
 	// Whether live accepts a value here that declared rejects, leaving aside what the items inside it answer for.
 	proof: #Proof
 	// Whether live accepts a call without it that declared rejects.
@@ -238,7 +240,7 @@ package rule
 	minProperties:    int
 	hasMaxProperties: bool
 	maxProperties:    int
-	// Whether it has an enum, pattern or bound.
+	// Whether it, or anything inside it, has an enum, pattern or bound.
 	constrained: bool
 	// Its keywords that are malformed or not understood, such as a remote $ref. With any, it may accept less than is shown.
 	opaque: [...string]

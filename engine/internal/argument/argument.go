@@ -38,6 +38,7 @@ type Argument struct {
 	children []*Argument
 	// repeats is the earlier place that has the same children, which are not paired twice.
 	repeats *Argument
+	spread  [Sides]bool
 	proofs  [Live]proofs
 }
 
@@ -75,7 +76,7 @@ func Pair(schemas Schemas, shallow bool) (*Tree, error) {
 			doc := t.b.Read(schema)
 			t.documents[side] = doc
 			// A call's arguments are an object whether or not the schema says so.
-			root.Views[side] = View{Present: true, Set: t.b.And(t.b.Is(form.Object), doc.Root.Set()), Sources: inPlace(doc.Root)}
+			root.Views[side] = View{Present: true, Set: t.b.And(t.b.Is(form.Object), doc.Set()), Sources: inPlace(doc.Root)}
 		}
 	}
 	t.Arguments = []*Argument{root}
@@ -138,6 +139,10 @@ func (t *Tree) expand(a *Argument, offers map[Step]*[Sides][]*form.Source, shall
 			}
 			continue
 		}
+		if a.Parent == nil {
+			// Even in an unknown dialect, the keywords say which arguments a model is offered.
+			parent.Set = t.b.And(t.b.Is(form.Object), t.documents[side].Root.Set())
+		}
 		outline, projected := t.b.Outline(parent.Set), t.project(parent.Set, map[form.Set]projection{})
 		for _, child := range a.children {
 			view := &child.Views[side]
@@ -146,6 +151,8 @@ func (t *Tree) expand(a *Argument, offers map[Step]*[Sides][]*form.Source, shall
 			view.Set = projected.at(child.Step)
 		}
 	}
+	t.markSpread(a, Declared)
+	t.markSpread(a, Approved)
 	t.Arguments = append(t.Arguments, a.children...)
 }
 
@@ -206,10 +213,23 @@ func (a *Argument) Inside(side Side) bool {
 	return !a.Views[side].unstated
 }
 
+// Within returns the place and every place inside it.
+func (a *Argument) Within() []*Argument {
+	all, seen := []*Argument{a}, map[*Argument]bool{a: true}
+	for i := 0; i < len(all); i++ {
+		for _, child := range all[i].inner() {
+			if !seen[child] {
+				all, seen[child] = append(all, child), true
+			}
+		}
+	}
+	return all
+}
+
 // Differs reports whether a side and the live one may accept different values at the place. It errs towards yes.
 func (a *Argument) Differs(side Side) bool {
 	base, live := a.Views[side], a.Views[Live]
-	return base.Present != live.Present || base.Required != live.Required || base.Set != live.Set
+	return base.Present != live.Present || base.Required != live.Required || base.Set != live.Set || a.spread[side]
 }
 
 // Outline returns a side's keywords at the place.
@@ -219,6 +239,9 @@ func (t *Tree) Outline(v View) *form.Outline {
 	}
 	return t.b.Outline(v.Set)
 }
+
+// Constrained reports whether the side has an enum, a pattern or a bound at the place or inside it.
+func (v View) Constrained() bool { return v.Present && form.Limited(v.Set) }
 
 // Description returns the first description given.
 func (v View) Description() string {

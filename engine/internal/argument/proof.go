@@ -87,7 +87,7 @@ func (a *Argument) inner() []*Argument {
 
 func (a *Argument) reported(base Side) bool {
 	p := a.proofs[base]
-	return p.value.Outcome != NoWider || p.omission.Outcome != NoWider || a.unpaired(base, Live)
+	return p.value.Outcome != NoWider || p.omission.Outcome != NoWider || a.unpaired(base, Live) || a.spread[base]
 }
 
 // unpaired reports whether a is a property that one side offers and the other could, but does not.
@@ -135,7 +135,7 @@ func (t *Tree) ownGain(a *Argument, from, to Side, answers func(child *Argument)
 		if child.relaxed(from, to) {
 			parts = append(parts, t.b.Required(child.Name))
 		}
-		if child.unpaired(from, to) {
+		if child.unpaired(from, to) || child.spread[from] {
 			unpaired = append(unpaired, child.Name)
 		}
 	}
@@ -177,6 +177,10 @@ func (t *Tree) proveCall(a *Argument, base Side, set form.Set) Proof {
 	if t.find(set).Outcome == prove.Empty {
 		return Proof{}
 	}
+	if t.prover.Spent() {
+		// Even stating the question costs as much as the whole schema.
+		return Proof{Outcome: Undecided}
+	}
 	for ; a.Parent != nil; a = a.Parent {
 		set = t.holding(a, set)
 	}
@@ -205,10 +209,10 @@ func (t *Tree) Direction(base Side) (direction, witness string) {
 		value, omission := t.Proofs(a, base)
 		before, after := t.Outline(a.Views[base]), t.Outline(a.Views[Live])
 		switch {
-		case a.unpaired(base, Live) && a.Views[Live].Present, lostFormat(before, after):
+		case a.unpaired(base, Live) && a.Views[Live].Present, a.spread[base], lostFormat(before, after):
 			value.Outcome = Wider
 		case !a.Views[Live].Present:
-			if dropped = true; !Constrained(before) {
+			if dropped = true; !a.Views[base].Constrained() {
 				continue
 			}
 		}
@@ -229,10 +233,4 @@ func (t *Tree) Direction(base Side) (direction, witness string) {
 
 func lostFormat(before, after *form.Outline) bool {
 	return after.Free.Has(form.String) && slices.ContainsFunc(before.Formats, func(f string) bool { return !slices.Contains(after.Formats, f) })
-}
-
-// Constrained reports whether an outline has an enum, a pattern or a bound.
-func Constrained(o *form.Outline) bool {
-	return len(o.Values)+len(o.Patterns) > 0 || o.Min != nil || o.Max != nil || slices.ContainsFunc([]form.Type{form.String, form.Array, form.Object},
-		func(t form.Type) bool { return o.MinSize[t] > 0 || o.MaxSize[t] != form.Unbounded })
 }

@@ -24,6 +24,14 @@ func TestKindsOfChange(t *testing.T) {
 		}
 		return `{"properties":{"x":{"$ref":"#/$defs/d40"}},"$defs":{` + defs + `}}`
 	}
+	branches := func(from int, branch string) string {
+		var all []string
+		for i := from; i < 400; i++ {
+			all = append(all, fmt.Sprintf(branch, i))
+		}
+		return asArgument(`{"oneOf":[` + strings.Join(all, ",") + `]}`)
+	}
+	const titled, tagged = `{"const":%d,"title":"t"}`, `{"type":"object","required":["kind"],"properties":{"kind":{"const":%d}}}`
 	const inPlace, nested = `{"allOf":[%s,%[2]s]}`, `{"properties":{"a":%s,"b":%[2]s}}`
 	for name, c := range map[string]struct {
 		declared, live string
@@ -53,6 +61,13 @@ func TestKindsOfChange(t *testing.T) {
 		"formats that tell branches apart": {
 			`{"required":["a"],"properties":{"a":{"type":"string","oneOf":[{"format":"ipv4"},{"format":"ipv6"}]},"x":{"enum":[1]}}}`,
 			`{"required":["a"],"properties":{"a":{"type":"string","oneOf":[{"format":"ipv4"},{"format":"ipv6"}]},"x":{"enum":[1,2]}}}`, Undecided, "",
+		},
+		"one constant fewer":     {branches(0, titled), branches(1, titled), NoWider, ""},
+		"one constant more":      {branches(1, titled), branches(0, titled), Wider, `{"x":0}`},
+		"one variant fewer":      {branches(0, tagged), branches(1, tagged), NoWider, ""},
+		"constants that overlap": {asArgument(`{"oneOf":[{"enum":[1,2]},{"enum":[2,3]}]}`), asArgument(`{"enum":[1,2,3]}`), Wider, `{"x":2}`},
+		"tags that bind only objects": {
+			asArgument(`{"oneOf":[{"required":["k"],"properties":{"k":{"const":1}}},{"required":["k"],"properties":{"k":{"const":2}}}]}`), asArgument(`{"type":"null"}`), Wider, `{"x":null}`,
 		},
 		"doubling in place":  {doubling(`{"maximum":1}`, inPlace), doubling(`{"maximum":2}`, inPlace), Undecided, ""},
 		"doubling in depth":  {doubling(`{"maximum":1}`, nested), doubling(`{"maximum":2}`, nested), Wider, "*"},

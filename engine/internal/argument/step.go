@@ -87,11 +87,14 @@ func stepsFrom(s *form.Source) iter.Seq2[Step, *form.Source] {
 			offer(Step{Role: Pattern, Name: child.Token()}, child)
 		}
 		offer(Step{Role: Others}, s.Child("additionalProperties"))
+		offer(Step{Role: Others}, s.Child("unevaluatedProperties"))
 		prefix, rest := s.Tuple()
 		for i, child := range prefix {
 			offer(Step{Role: Index, index: i}, child)
 		}
-		offer(Step{Role: Items}, rest)
+		for _, child := range []*form.Source{rest, s.Child("unevaluatedItems"), s.Child("contains")} {
+			offer(Step{Role: Items}, child)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"net/url"
 	"strconv"
@@ -12,7 +13,7 @@ import (
 // Document is one JSON Schema document and the set of values that it accepts.
 type Document struct {
 	Root *Source
-	// Draft is 4, 6, 7, 2019 or 2020, or 0 for a dialect that is not known.
+	// Draft is 4, 6, 7, 2019 or 2020. A dialect that is not known is read as 2020, to pair its arguments.
 	Draft int
 	// Referenced lists the targets of its references.
 	Referenced []*Source
@@ -21,7 +22,8 @@ type Document struct {
 	// OldTuples notes an "items" list, which only drafts before 2020 define.
 	OldTuples bool
 
-	builder *Builder
+	builder        *Builder
+	unknownDialect bool
 	// rebased notes an inner $id, below which local references mean something else.
 	rebased bool
 	digest  string
@@ -59,10 +61,18 @@ func (b *Builder) Read(schema any) *Document {
 	if dialect, stated := doc.Root.Keywords()["$schema"]; stated {
 		address, _ := dialect.(string)
 		_, address, _ = strings.Cut(strings.TrimSuffix(address, "#"), "://")
-		doc.Draft = drafts[address]
+		doc.Draft, doc.unknownDialect = cmp.Or(drafts[address], doc.Draft), drafts[address] == 0
 	}
 	doc.rebased = hasInnerID(schema, doc.Draft, true)
 	return doc
+}
+
+// Set returns the values that the document accepts. Nothing is known of them in an unknown dialect.
+func (d *Document) Set() Set {
+	if d.unknownDialect {
+		return d.Root.opaque("$schema", d.Root.Value)
+	}
+	return d.Root.Set()
 }
 
 func hasInnerID(v any, draft int, root bool) bool {

@@ -3,7 +3,6 @@ package form
 import (
 	"encoding/json"
 	"math"
-	"slices"
 )
 
 // read turns the keywords of one subschema into their conjunction.
@@ -16,8 +15,6 @@ func (s *Source) read() Set {
 		return Nothing
 	case keywords == nil:
 		return s.opaque("schema", s.Value)
-	case s.doc.Draft == 0:
-		return s.opaque("$schema", s.Value)
 	}
 	names := SortedNames(keywords)
 	if s.OnlyRefers() {
@@ -240,9 +237,6 @@ func (s *Source) dependencies(keyword string) (Set, bool) {
 	return b.And(parts...), s.Child(keyword).Keywords() != nil
 }
 
-// maxOneOf bounds oneOf, whose expansion is quadratic.
-const maxOneOf = 256
-
 func (s *Source) combination(keyword string) (Set, bool) {
 	b, value := s.doc.builder, s.Child(keyword)
 	switch keyword {
@@ -256,8 +250,7 @@ func (s *Source) combination(keyword string) (Set, bool) {
 	case "if":
 		return b.And(b.Or(value.Set().Not(), s.setOr("then")), b.Or(value.Set(), s.setOr("else"))), true
 	}
-	list, isList := value.Value.([]any)
-	if !isList || keyword == "oneOf" && len(list) > maxOneOf {
+	if _, isList := value.Value.([]any); !isList {
 		return Anything, false
 	}
 	var sets []Set
@@ -270,11 +263,7 @@ func (s *Source) combination(keyword string) (Set, bool) {
 	case "anyOf":
 		return b.Or(sets...), true
 	}
-	alone := make([]Set, len(sets))
-	for i, set := range sets {
-		alone[i] = b.And(set, b.Or(slices.Concat(sets[:i], sets[i+1:])...).Not())
-	}
-	return b.Or(alone...), true
+	return b.oneOf(sets, s.Keywords()["type"] == "object")
 }
 
 // setOr returns the set of a keyword's subschema, which is anything if absent.

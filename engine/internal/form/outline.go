@@ -53,6 +53,7 @@ func (b *Builder) Outline(s Set) *Outline {
 			branch := b.outlineOfPart(part.Not())
 			o.join(&branch)
 		}
+		o.Values = distinctValues(o.Values)
 	case s.Op == All:
 		for _, part := range s.Parts {
 			inner := b.outlineOfPart(part)
@@ -125,6 +126,21 @@ func (o *Outline) SameLimits(other *Outline) bool {
 		slices.Equal(o.Multiples, other.Multiples) && slices.Equal(o.Patterns, other.Patterns) && slices.Equal(o.Formats, other.Formats)
 }
 
+// Limited reports whether a set has an enum, a pattern or a bound, on its values or on anything inside them.
+func Limited(s Set) bool {
+	seen := map[*Node]bool{nil: true}
+	var visit func(s Set) bool
+	visit = func(s Set) bool {
+		if seen[s.Node] {
+			return false
+		}
+		seen[s.Node] = true
+		return slices.Contains([]Op{Enum, Pattern, Minimum, Maximum, MinSize, MaxSize}, s.Op) || s.Op == Opaque && strings.HasPrefix(s.Name, opaquePattern) ||
+			visit(s.Sub) || slices.ContainsFunc(s.Parts, visit)
+	}
+	return visit(s)
+}
+
 // meet narrows o to what other admits too.
 func (o *Outline) meet(other *Outline) {
 	if len(o.Values)+len(other.Values) > 0 {
@@ -145,7 +161,7 @@ func (o *Outline) meet(other *Outline) {
 	}
 }
 
-// join widens o by what other admits. A branch has no say in types that it rules out.
+// join widens o by what other admits, and may repeat values. A branch has no say in types that it rules out.
 func (o *Outline) join(other *Outline) {
 	for _, t := range Types {
 		if !other.Admits.Has(t) {
@@ -166,9 +182,7 @@ func (o *Outline) join(other *Outline) {
 			o.Required = common(o.Required, other.Required)
 		}
 	}
-	if len(other.Values) > 0 {
-		o.Values = mergeValues(o.Values, everyType, other.Values, everyType)
-	}
+	o.Values = append(o.Values, other.Values...)
 	o.Admits, o.Free, o.Opaque = o.Admits|other.Admits, o.Free|other.Free, union(o.Opaque, other.Opaque)
 }
 
@@ -184,6 +198,17 @@ func (o *Outline) adopt(t Type, from *Outline) {
 	case Object:
 		o.Required = from.Required
 	}
+}
+
+func distinctValues(values []any) (distinct []any) {
+	byKey := make(map[string]any, len(values))
+	for _, v := range values {
+		byKey[Key(v)] = v
+	}
+	for _, key := range SortedNames(byKey) {
+		distinct = append(distinct, byKey[key])
+	}
+	return distinct
 }
 
 // mergeValues returns the values that both sides list, or that one lists and the other's free types admit.

@@ -67,19 +67,26 @@ func (p place) At(side Side, path string) (string, schemas.Location) {
 }
 
 // Identity adds the place's own keywords, so that a waiver for one change does not cover the next.
+// What is inside a new place has no finding of its own, so it counts too.
 func (p place) Identity(base Side, subject, expected, actual string) []string {
-	identity := []string{subject, expected, actual}
-	for _, side := range []Side{base, Live} {
-		for _, source := range p.Views[side].Sources {
-			for _, keyword := range form.SortedNames(source.Keywords()) {
-				if !slices.Contains([]string{"description", "title", "default", "examples", "properties", "items", "$defs", "definitions", "$schema"}, keyword) {
-					identity = append(identity, keyword, form.Encode(source.Keywords()[keyword]))
-				}
-			}
+	identity := slices.Concat([]string{subject, expected, actual}, ownKeywords(p.Views[base]), ownKeywords(p.Views[Live]))
+	if !p.Views[base].Present {
+		for _, inner := range p.Within()[1:] {
+			identity = append(append(identity, inner.Label()), ownKeywords(inner.Views[Live])...)
 		}
-		identity = append(identity, "")
 	}
 	return identity
+}
+
+func ownKeywords(view argument.View) (texts []string) {
+	for _, source := range view.Sources {
+		for _, keyword := range form.SortedNames(source.Keywords()) {
+			if !slices.Contains([]string{"description", "title", "default", "examples", "properties", "items", "$defs", "definitions", "$schema"}, keyword) {
+				texts = append(texts, keyword, form.Encode(source.Keywords()[keyword]))
+			}
+		}
+	}
+	return append(texts, "")
 }
 
 func (p place) Field(name string) any {
@@ -101,6 +108,8 @@ func (p place) Field(name string) any {
 		return p.Stated(Declared) && p.Inside(Declared)
 	case "insideLive":
 		return p.Inside(Live)
+	case "inNewBranch":
+		return p.Spread(Declared)
 	case "proof":
 		value, _ := p.tool.tree.Proofs(p.Argument, Declared)
 		return proof(value)
@@ -162,7 +171,7 @@ func (s placeSide) Field(name string) any {
 	case "opaque":
 		return o.Opaque
 	case "constrained":
-		return argument.Constrained(o)
+		return s.view.Constrained()
 	case "acceptsAnything":
 		return s.view.Present && s.view.Set == form.Anything
 	}

@@ -82,6 +82,9 @@ func (p *Prover) Find(s form.Set) Result {
 	return p.find(s)
 }
 
+// Spent reports whether the steps for all searches have run out.
+func (p *Prover) Spent() bool { return p.steps > stepsInAll }
+
 // spend takes steps from the budget, and reports whether there were enough.
 func (p *Prover) spend(steps int) bool {
 	p.steps += steps

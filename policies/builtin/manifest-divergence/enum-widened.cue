@@ -1,7 +1,6 @@
 package divergence
 
 import (
-	"list"
 	"strings"
 
 	"mcppol.dev/rule"
@@ -18,7 +17,9 @@ checks: "manifest-divergence": rules: "enum-widened": rule.#Argument & {
 	when:     _dropped || len(_gained) > 0
 
 	_dropped: arg.declared.hasEnum && !arg.live.hasEnum
-	_gained: [if len(arg.declared.enumJSON) > 0 for value in arg.live.enumJSON if !list.Contains(arg.declared.enumJSON, value) {value}]
+	_gained: [if len(arg.declared.enumJSON) > 0 for value in arg.live.enumJSON if !strings.Contains(_declared, "\n\(value)\n") {value}]
+	// Text is searched far faster than a long list, and canonical JSON holds no line feed.
+	_declared: "\n\(strings.Join(arg.declared.enumJSON, "\n"))\n"
 
 	message: [if _dropped {"\(arg.label) is no longer held to a list of values"}, "\(arg.label) also takes \(strings.Join(_gained, ", "))"][0]
 	expected: arg.declared.enum

@@ -27,9 +27,18 @@ checks: "manifest-divergence": rules: "schema-opened": rule.#Argument & {
 		live: _#tool & {#schema: {}}
 		want: [{message: "admits more unlisted arguments"}]
 	}
+	fires: "unevaluatedProperties is dropped": {
+		declared: _#tool & {#schema: {unevaluatedProperties: false}}
+		live: _#tool & {#schema: {}}
+	}
 	fires: "an enum that is no longer listed": {
 		declared: _#tool & {#schema: {properties: mode: enum: ["read"]}}
 		live: _#tool & {#schema: {}}
+	}
+	fires: "a list from an enum that is no longer listed": {
+		declared: _#tool & {#schema: {properties: modes: items: enum: ["read"]}}
+		live: _#tool & {#schema: {}}
+		want: [{message: "modes had limits and is no longer listed, so it takes anything"}]
 	}
 	quiet: "a plain argument that is no longer listed": {
 		declared: _#tool & {#schema: {properties: note: type: "string"}}

@@ -22,6 +22,11 @@ checks: "manifest-divergence": rules: "schema-unproven": rule.#Argument & {
 		declared: _#x & {#schema: {type: "string"}}
 		live: _#x & {#schema: {$ref: "https://example.com/anything.json"}}
 	}
+	fires: "an unknown dialect": {
+		declared: _#x & {#schema: {type: "string"}}
+		live: _#tool & {#schema: {$schema: "https://example.com/mine", properties: x: type: "string"}}
+		want: [{message: "the arguments object changed in a way that could not be shown to be no wider: its served $schema is malformed or not understood"}]
+	}
 	quiet: "a narrowing beside a look-ahead that stays": {
 		declared: _#x & {#schema: {type: "string", pattern: "^(?!-)", maxLength: 9}}
 		live: _#x & {#schema: {type: "string", pattern: "^(?!-)", maxLength: 5}}
