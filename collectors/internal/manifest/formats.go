@@ -14,13 +14,16 @@ import (
 
 var tools = listing.Kinds[0]
 
+// npmKeys mark a package.json, which has a name and a version as a server.json does.
+var npmKeys = []string{"dependencies", "devDependencies", "scripts", "bin", "main"}
+
 // declaration tells the formats apart by their contents, since their files go by any name.
 func (d *document) declaration(root listing.Members) error {
-	if entries := root["servers"].Array(); root["servers"].IsArray() && len(entries) == 1 {
+	if entries := root["servers"].Array(); root["servers"].IsArray() && len(entries) == 1 && !statesList(root) {
 		root = listing.Object(root["servers"].Get("0"))
 	}
 	bundle := root["manifest_version"].Exists() || root["dxt_version"].Exists()
-	if !bundle && root["server"].Get("name").Exists() {
+	if !bundle && root["server"].Get("name").Exists() && !statesList(root) {
 		root = listing.Object(root["server"])
 	}
 	switch {
@@ -30,6 +33,8 @@ func (d *document) declaration(root listing.Members) error {
 		d.Format = "MCPB manifest"
 	case strings.Contains(root["$schema"].Str, "server-card") || root["serverInfo"].Exists() && (root["transport"].Exists() || root["authentication"].Exists()):
 		d.Format = "server card"
+	case !statesList(root) && !root["packages"].Exists() && slices.ContainsFunc(npmKeys, func(key string) bool { return root[key].Exists() }):
+		return d.Errorf(d.Root, "is the wrong kind of file: it is an npm package.json, which declares nothing about a server")
 	case root["name"].Type == gjson.String && !root["serverInfo"].Exists():
 		d.Format = "server.json"
 	}

@@ -77,7 +77,7 @@ func (r Reader) read(name string, from io.Reader, interpret func(*document, list
 	if root["error"].IsObject() && root["jsonrpc"].Exists() {
 		return schemas.Surface{}, d.Errorf(root["error"], "is a saved error, and not a listing: %s", root["error"].Get("message").Str)
 	}
-	if root["result"].IsObject() {
+	if root["result"].IsObject() && (root["jsonrpc"].Exists() || !statesList(root)) {
 		if err := d.checkKeys(root); err != nil {
 			return schemas.Surface{}, err
 		}
@@ -87,6 +87,11 @@ func (r Reader) read(name string, from io.Reader, interpret func(*document, list
 		return schemas.Surface{}, err
 	}
 	return d.Surface, nil
+}
+
+// statesList tells a listing from a wrapper, since a listing may have any other keys.
+func statesList(root listing.Members) bool {
+	return slices.ContainsFunc(listing.Kinds, func(kind listing.Kind) bool { return root[kind.Key].IsArray() })
 }
 
 func (d *document) checkKeys(members listing.Members) (err error) {
