@@ -24,6 +24,16 @@ const (
 	minEcho = 6
 )
 
+// keywords are the words of MCP and JSON Schema. A value such as "default" is no
+// echo where they occur, and replacing it would change what a definition means.
+var keywords = strings.Fields(`serverInfo instructions protocolVersion capabilities resourceTemplates resources prompts arguments
+	uriTemplate mimeType description annotations inputSchema outputSchema execution readOnlyHint destructiveHint idempotentHint
+	openWorldHint requiredScopes permissions nextCursor resultType complete supportedVersions
+	string number integer boolean object default examples format definitions $schema required dependencies dependentRequired
+	dependentSchemas properties additionalProperties patternProperties unevaluatedProperties propertyNames minProperties maxProperties
+	prefixItems additionalItems unevaluatedItems uniqueItems minItems maxItems contains minContains maxContains minLength maxLength
+	minimum maximum exclusiveMinimum exclusiveMaximum multipleOf`)
+
 // Redactor holds one target's credentials. The zero value is ready to use.
 type Redactor struct {
 	// References matches the variable references in launches, which are kept as written.
@@ -35,7 +45,7 @@ type Redactor struct {
 
 // Learn makes standIn replace value, in the encodings in which a server might echo it.
 func (r *Redactor) Learn(value, standIn string) {
-	if len(value) < minEcho {
+	if len(value) < minEcho || slices.ContainsFunc(keywords, func(word string) bool { return strings.Contains(word, value) }) {
 		return
 	}
 	if r.standIns == nil {

@@ -45,3 +45,13 @@ func TestEchoesAreFoundHoweverTheyAreSpelt(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestKeywordsAreNoEchoes(t *testing.T) {
+	var r Redactor
+	r.Values(map[string]string{"A_TOKEN": "properties", "B_TOKEN": "Schema"})
+	r.Learn("default", "${AWS_PROFILE}")
+	const tool = `{"inputSchema": {"properties": {"n": {"default": 1}}}}`
+	if got := r.JSON(tool); got != tool {
+		t.Error(got)
+	}
+}
