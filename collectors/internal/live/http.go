@@ -34,7 +34,7 @@ func HTTP(ctx context.Context, address string, client *http.Client, options Opti
 		if refused.code != 0 {
 			return surface, refusedOpening(refused)
 		}
-		return surface, silence{refused}
+		return surface, silence{fmt.Errorf("%w, and no event stream there names an endpoint on the same origin", refused)}
 	})
 }
 

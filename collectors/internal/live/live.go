@@ -40,7 +40,7 @@ func (s silence) Unwrap() error { return s.error }
 // collect gives a way of connecting its deadline, and turns the outcome into a fact.
 func collect(ctx context.Context, options Options, connect func(context.Context) (schemas.Surface, error)) schemas.Surface {
 	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout,
-		silence{fmt.Errorf("timed out after %s; raise --timeout if the server is slow to start", options.Timeout)})
+		silence{fmt.Errorf("timed out after %s; raise --timeout if the server is slow", options.Timeout)})
 	defer cancel()
 	surface, err := connect(ctx)
 	if err == nil {

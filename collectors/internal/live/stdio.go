@@ -55,7 +55,7 @@ func runStdio(ctx context.Context, spec proc.Spec, options Options, how opening,
 	context.AfterFunc(ctx, process.Stop)
 	defer process.Stop()
 	defer s.abort(nil)
-	stdio := transport.NewIO(newLineReader(process.Stdout, checkMessage, s.abort), process.Stdin, nil)
+	stdio := transport.NewIO(newLineReader(process.Stdout, checkLine, s.abort), process.Stdin, nil)
 	transport.WithCommandLogger(slog.New(slog.DiscardHandler))(stdio)
 	if err = s.start(ctx, stdio); err == nil {
 		err = s.openStdio(ctx, how)

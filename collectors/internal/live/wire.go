@@ -16,20 +16,30 @@ import (
 
 var errTooLarge = fmt.Errorf("a reply is over the limit of %d MiB", schemas.MaxBytes>>20)
 
+// errNoMessage is what an inspector says of a banner or a log record, which is then dropped.
+var errNoMessage = errors.New("the text is no message")
+
 // checkMessage refuses a message that clients could read differently. mcp-go
-// decodes loosely, so every message passes here first. What is not a message,
-// such as a banner or a line of log, is let through for mcp-go to skip.
+// decodes loosely, so every message passes here first.
 func checkMessage(data []byte) error {
+	if err := checkLine(data); !errors.Is(err, errNoMessage) {
+		return err
+	}
+	return nil
+}
+
+// checkLine does the same for standard output, where servers also log: mcp-go would take a record with an id for a reply.
+func checkLine(data []byte) error {
 	text := listing.Parse("a reply", string(data), false)
 	if !text.Root.IsObject() {
-		return nil
+		return errNoMessage
 	}
 	has := map[string]bool{}
 	for key := range text.Root.ForEach {
 		has[strings.ToLower(strings.ToUpper(key.Str))] = true
 	}
 	if isReply := has["id"] && (has["result"] || has["error"]); !has["jsonrpc"] && !isReply {
-		return nil
+		return errNoMessage
 	}
 	if err := schemas.Unmarshal("", data, nil); err != nil {
 		_, cause, _ := strings.Cut(err.Error(), " ")
@@ -62,7 +72,9 @@ func (r *lineReader) Read(into []byte) (int, error) {
 		if r.ended {
 			return 0, io.EOF
 		}
-		if err := r.next(); err != nil {
+		if err := r.next(); errors.Is(err, errNoMessage) {
+			r.pending = nil
+		} else if err != nil {
 			r.refuse(err)
 			r.pending, r.ended = nil, true
 		}
@@ -81,11 +93,14 @@ func (r *lineReader) next() error {
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		if problem := r.inspect(r.pending); problem != nil || err == nil {
+		r.ended = err != nil
+		if problem := r.inspect(r.pending); problem != nil || !r.ended {
 			return problem
 		}
-		r.ended = true
-		return r.inspect(nil)
+		if problem := r.inspect(nil); !errors.Is(problem, errNoMessage) {
+			return problem
+		}
+		return nil
 	}
 }
 
