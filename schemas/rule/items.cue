@@ -15,6 +15,8 @@ package rule
 	declared: #ServerSide
 	approved: #ServerSide
 	live:     #ServerSide
+	// The tools, resources and prompts with live fields that their approval's revision could not show.
+	unreviewed: [...string]
 }
 
 // Variables are unexpanded, and a literal credential reads "[redacted]".

@@ -59,6 +59,8 @@ func (s *server) Field(name string) any {
 		return s.target.Origin.Source != ""
 	case "launch":
 		return launchRecord(s.target.Server.Launch)
+	case "unreviewed":
+		return s.unreviewed()
 	case "lock":
 		lock := s.surfaces[Approved]
 		return Record{
@@ -67,6 +69,17 @@ func (s *server) Field(name string) any {
 		}
 	}
 	return surface{s.surfaces[SideNamed[name]]}
+}
+
+func (s *server) unreviewed() (names []string) {
+	for _, kind := range []string{"tool", "resource", "prompt"} {
+		for _, e := range s.paired(kind) {
+			if len(e.unreviewed()) > 0 {
+				names = append(names, e.name)
+			}
+		}
+	}
+	return names
 }
 
 // approvedLaunch is empty if it cannot be read, and so differs from any real launch.

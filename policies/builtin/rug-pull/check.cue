@@ -28,6 +28,13 @@ checks: "rug-pull": {
 		launch: rule.#Server & {server: _, when: server.approved.present && server.fromConfig}
 	}
 
+	notes: "newer-revision": rule.#Server & {
+		server:  _
+		given:   server.approved.present
+		when:    len(server.unreviewed) > 0
+		message: "fields that the protocol revision of the approval does not define were not compared, on \(server.unreviewed[0])\([if len(server.unreviewed) > 1 {" and \(len(server.unreviewed)-1) more"}, ""][0]); approve again to review and pin them"
+	}
+
 	observations: {
 		"tool-removed": rule.#Tool & {compares: "approved", tool: _, when: !tool.live.present, message: "was approved and is gone"}
 		"resource-removed": rule.#Resource & {compares: "approved", resource: _, when: !resource.live.present, message: "was approved and is gone"}
