@@ -146,7 +146,7 @@ func (r *Rule) depend(refs []*reference, into ...*reads) {
 // derivedFrom gives the side behind each item field that is not under a side's name.
 var derivedFrom = map[string]item.Side{
 	"proof": item.Declared, "omission": item.Declared, "narrowed": item.Declared, "insideDeclared": item.Declared,
-	"sameLimits": item.Declared, "reworded": item.Declared, "outputChanged": item.Declared,
+	"sameLimits": item.Declared, "reworded": item.Declared, "outputChanged": item.Declared, "inNewBranch": item.Declared,
 	"changes": item.Approved, "unreviewed": item.Approved, "lock": item.Approved,
 }
 
