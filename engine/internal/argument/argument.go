@@ -38,7 +38,7 @@ type Argument struct {
 	children []*Argument
 	// repeats is the earlier place that has the same children, which are not paired twice.
 	repeats *Argument
-	spread  [Sides]bool
+	spread  [Sides]Outcome
 	proofs  [Live]proofs
 }
 
@@ -229,7 +229,7 @@ func (a *Argument) Within() []*Argument {
 // Differs reports whether a side and the live one may accept different values at the place. It errs towards yes.
 func (a *Argument) Differs(side Side) bool {
 	base, live := a.Views[side], a.Views[Live]
-	return base.Present != live.Present || base.Required != live.Required || base.Set != live.Set || a.spread[side]
+	return base.Present != live.Present || base.Required != live.Required || base.Set != live.Set || a.spread[side] != NoWider
 }
 
 // Outline returns a side's keywords at the place.

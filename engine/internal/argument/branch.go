@@ -9,6 +9,7 @@ import (
 
 // markSpread finds the properties of a that both sides list, and that live lists in one more branch of a union.
 // Branches have no names, so two are taken for the same if some object fits both.
+// Where that cannot be decided, neither can the property.
 func (t *Tree) markSpread(a *Argument, base Side) {
 	before := listings(a.Views[base])
 	if len(before) < 2 || !a.Views[Live].Present {
@@ -29,19 +30,36 @@ func (t *Tree) markSpread(a *Argument, base Side) {
 				without = append(without, source.Set())
 			}
 		}
-		exempted := map[form.Set]form.Set{}
-		overlap := func(branch form.Set, others []form.Set) prove.Outcome {
-			return prover.Find(t.exempt(t.b.And(t.b.Is(form.Object), branch, t.b.Or(others...)), []string{child.Name}, exempted)).Outcome
+		for _, branch := range after {
+			if without != nil && child.spread[base] != Wider && branch.lists(child.Name) && !slices.Contains(with, branch.Set()) {
+				child.spread[base] = max(child.spread[base], t.spreadTo(prover, branch.Set(), child.Name, with, without))
+			}
 		}
-		child.spread[base] = without != nil && slices.ContainsFunc(after, func(branch listing) bool {
-			return branch.lists(child.Name) && !slices.Contains(with, branch.Set()) &&
-				overlap(branch.Set(), with) == prove.Empty && overlap(branch.Set(), without) == prove.Found
-		})
 	}
 }
 
+// spreadTo decides whether a live branch that lists name is one of the earlier branches without it, and none of those with it.
+func (t *Tree) spreadTo(prover *prove.Prover, branch form.Set, name string, with, without []form.Set) Outcome {
+	branch = t.b.And(t.b.Is(form.Object), branch)
+	exempted := map[form.Set]form.Set{}
+	overlap := func(others []form.Set) form.Set {
+		return t.exempt(t.b.And(branch, t.b.Or(others...)), []string{name}, exempted)
+	}
+	had := prover.Decide(overlap(with))
+	if had == prove.Found {
+		return NoWider
+	}
+	switch lacked := prover.Find(overlap(without)).Outcome; {
+	case had == prove.Empty && lacked == prove.Found:
+		return Wider
+	case lacked == prove.Empty || prover.Decide(t.b.Minus(branch, t.b.Or(with...))) == prove.Empty:
+		return NoWider
+	}
+	return Undecided
+}
+
 // Spread reports whether live lists the property in a branch of a union that a side has without it.
-func (a *Argument) Spread(side Side) bool { return a.spread[side] }
+func (a *Argument) Spread(side Side) bool { return a.spread[side] == Wider }
 
 // listing is a subschema that lists properties.
 type listing struct{ *form.Source }

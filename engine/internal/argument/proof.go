@@ -39,7 +39,11 @@ func (t *Tree) Proofs(a *Argument, base Side) (value, omission Proof) {
 		t.proved[base] = true
 		t.proveAll(base)
 	}
-	return a.proofs[base].value, a.proofs[base].omission
+	value, omission = a.proofs[base].value, a.proofs[base].omission
+	if value.Outcome == NoWider && a.spread[base] == Undecided {
+		value.Outcome = Undecided
+	}
+	return value, omission
 }
 
 // proveAll works in a fixed order, as the prover's budget is shared.
@@ -87,7 +91,7 @@ func (a *Argument) inner() []*Argument {
 
 func (a *Argument) reported(base Side) bool {
 	p := a.proofs[base]
-	return p.value.Outcome != NoWider || p.omission.Outcome != NoWider || a.unpaired(base, Live) || a.spread[base]
+	return p.value.Outcome != NoWider || p.omission.Outcome != NoWider || a.unpaired(base, Live) || a.Spread(base)
 }
 
 // unpaired reports whether a is a property that one side offers and the other could, but does not.
@@ -135,7 +139,7 @@ func (t *Tree) ownGain(a *Argument, from, to Side, answers func(child *Argument)
 		if child.relaxed(from, to) {
 			parts = append(parts, t.b.Required(child.Name))
 		}
-		if child.unpaired(from, to) || child.spread[from] {
+		if child.unpaired(from, to) || child.Spread(from) {
 			unpaired = append(unpaired, child.Name)
 		}
 	}
@@ -209,7 +213,7 @@ func (t *Tree) Direction(base Side) (direction, witness string) {
 		value, omission := t.Proofs(a, base)
 		before, after := t.Outline(a.Views[base]), t.Outline(a.Views[Live])
 		switch {
-		case a.unpaired(base, Live) && a.Views[Live].Present, a.spread[base], lostFormat(before, after):
+		case a.unpaired(base, Live) && a.Views[Live].Present, a.Spread(base), lostFormat(before, after):
 			value.Outcome = Wider
 		case !a.Views[Live].Present:
 			if dropped = true; !a.Views[base].Constrained() {

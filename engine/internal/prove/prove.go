@@ -82,6 +82,15 @@ func (p *Prover) Find(s form.Set) Result {
 	return p.find(s)
 }
 
+// Decide is Find for callers without a validator: a value that rests on something opaque is not counted as found.
+func (p *Prover) Decide(s form.Set) Outcome {
+	result := p.Find(s)
+	if result.Outcome == Found && p.holds(s.Not(), result.Value) {
+		return Unknown
+	}
+	return result.Outcome
+}
+
 // Spent reports whether the steps for all searches have run out.
 func (p *Prover) Spent() bool { return p.steps > stepsInAll }
 
