@@ -61,9 +61,9 @@ func (j *judgement) measure(ctx context.Context, check *policy.Check, result *Ch
 	if len(check.Compared) == 0 {
 		// A check that names its dimensions accounts for the ones left out.
 		gap = cmp.Or(gap, j.unstated)
-	}
-	if len(check.Compared) == 0 && !slices.ContainsFunc(check.Rules, j.listed) {
-		gap = cmp.Or(gap, "the listing states no "+dimensionOf[check.Rules[0].Kind])
+		if !slices.ContainsFunc(check.Rules, j.listed) {
+			gap = cmp.Or(gap, "the listing states no "+dimensionOf[check.Rules[0].Kind])
+		}
 	}
 	switch {
 	case len(result.Findings) > 0:

@@ -12,7 +12,8 @@ func (b *Builder) oneOf(sets []Set, objects bool) (Set, bool) {
 	var everyone, untagged []int
 	tagged := map[string][]int{}
 	for i := range sets {
-		if everyone = append(everyone, i); tags[i] == nil {
+		everyone = append(everyone, i)
+		if tags[i] == nil {
 			untagged = append(untagged, i)
 		}
 		for _, tag := range tags[i] {

@@ -66,8 +66,10 @@ func run(ctx context.Context, bundle *engine.Bundle, rule engine.Rule, written e
 	if checks[i].Verdict == engine.Error || checks[i].Verdict == engine.Skip && (written.Fires || len(items) == 0 || e.Host != nil) {
 		return fmt.Errorf("it could not be judged: %s", checks[i].Reason)
 	}
-	if all, _ := bundle.Items(target, rule.Item); len(all)+len(items) == 0 && !written.Fires && e.Approved == nil && e.Declared == nil {
-		return fmt.Errorf("it has no %s, so any rule would be quiet on it", rule.Item)
+	if len(items) == 0 && !written.Fires && e.Approved == nil && e.Declared == nil {
+		if all, _ := bundle.Items(target, rule.Item); len(all) == 0 {
+			return fmt.Errorf("it has no %s, so any rule would be quiet on it", rule.Item)
+		}
 	}
 	want := e.Want
 	if want == nil && written.Fires {

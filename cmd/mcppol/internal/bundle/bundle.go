@@ -73,7 +73,8 @@ func (s *Store) Imports(ctx context.Context, root engine.Source) ([]engine.Sourc
 		}
 		for _, name := range dependencies {
 			if path, _, _ := strings.Cut(name, "@"); !seen[path] {
-				if seen[path] = true; pins[name] != nil {
+				seen[path] = true
+				if pins[name] != nil {
 					name = fmt.Sprintf("%s@%v", name, pins[name])
 				}
 				source, err := s.fetch(ctx, name)

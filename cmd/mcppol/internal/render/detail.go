@@ -100,11 +100,13 @@ func (e entry) summarised(v gjson.Result, full bool) bool {
 	return e.Path == "" && !full && v.Get("description").Type == gjson.String
 }
 
+// asCalled turns a path in a definition into the name that a caller would write.
+var asCalled = strings.NewReplacer(".inputSchema.properties.", "", ".properties.", ".")
+
 // prose lists what a summary leaves out and a reviewer must read: any text of more than a word, and the hints.
 func prose(path string, v gjson.Result) (rows []row) {
-	label := strings.NewReplacer(".inputSchema.properties.", "", ".properties.", ".").Replace(path)
 	say := func(text string) []row {
-		return []row{{Label: "with", Spans: plain(strings.TrimPrefix(label, ".") + ": " + text)}}
+		return []row{{Label: "with", Spans: plain(strings.TrimPrefix(asCalled.Replace(path), ".") + ": " + text)}}
 	}
 	switch {
 	case path == ".description":
