@@ -53,7 +53,7 @@ func (b *Builder) Outline(s Set) *Outline {
 			branch := b.outlineOfPart(part.Not())
 			o.join(&branch)
 		}
-		o.Values = distinctValues(o.Values)
+		_, o.Values = distinctValues(o.Values)
 	case s.Op == All:
 		for _, part := range s.Parts {
 			inner := b.outlineOfPart(part)
@@ -198,17 +198,6 @@ func (o *Outline) adopt(t Type, from *Outline) {
 	case Object:
 		o.Required = from.Required
 	}
-}
-
-func distinctValues(values []any) (distinct []any) {
-	byKey := make(map[string]any, len(values))
-	for _, v := range values {
-		byKey[Key(v)] = v
-	}
-	for _, key := range SortedNames(byKey) {
-		distinct = append(distinct, byKey[key])
-	}
-	return distinct
 }
 
 // mergeValues returns the values that both sides list, or that one lists and the other's free types admit.

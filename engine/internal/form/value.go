@@ -174,19 +174,25 @@ func (b *Builder) Enum(values ...any) Set {
 	if len(values) == 0 {
 		return Nothing
 	}
+	keys, values := distinctValues(values)
+	set := b.Make(Constraint{Op: Enum, Name: strings.Join(keys, ",")})
+	if set.Values == nil {
+		set.keys, set.Values = keys, values
+	}
+	return set
+}
+
+// distinctValues returns the values' keys in order, and one value for each.
+func distinctValues(values []any) (keys []string, distinct []any) {
 	byKey := make(map[string]any, len(values))
 	for _, v := range values {
 		byKey[Key(v)] = v
 	}
-	keys := SortedNames(byKey)
-	set := b.Make(Constraint{Op: Enum, Name: strings.Join(keys, ",")})
-	if set.Values == nil {
-		for _, key := range keys {
-			set.Values = append(set.Values, byKey[key])
-		}
-		set.keys = keys
+	keys = SortedNames(byKey)
+	for _, key := range keys {
+		distinct = append(distinct, byKey[key])
 	}
-	return set
+	return keys, distinct
 }
 
 // Lists reports whether an Enum node has v among its values.
