@@ -50,8 +50,10 @@ func (a *app) openFleet(ctx context.Context, flags *targetFlags, mayCreateLock b
 		// Reading a large config takes as long, and leaves a core idle.
 		go builtinOnly() //nolint:errcheck // The loader asks again.
 	}
-	if found := config.Defaults(); flags.facts != "" && flags.config == "" && len(found) > 0 {
-		a.logger.Warn("saved facts hold no policies or waivers; add --config to apply those of " + found[0])
+	if flags.facts != "" && flags.config == "" {
+		if found := config.Defaults(); len(found) > 0 {
+			a.logger.Warn("saved facts hold no policies or waivers; add --config to apply those of " + found[0])
+		}
 	}
 	c, err := flags.load()
 	if err != nil {

@@ -97,8 +97,10 @@ func (t *targetFlags) take(cmd *cobra.Command, args []string, own int) error {
 	if t.jobs < 1 || given("timeout") && t.timeout <= 0 {
 		return errors.New("--jobs and --timeout must be more than 0")
 	}
+	if len(kinds) > 0 {
+		return nil
+	}
 	switch found := config.Defaults(); {
-	case len(kinds) > 0:
 	case len(found) == 0:
 		return fmt.Errorf("no target was given, and there is no mcppol.cue here; see `%s --help`", cmd.CommandPath())
 	case len(found) > 1:
