@@ -30,6 +30,10 @@ func checkMessage(data []byte) error {
 
 // checkLine does the same for standard output, where servers also log: mcp-go would take a record with an id for a reply.
 func checkLine(data []byte) error {
+	if len(data) == 0 {
+		// The end of the input is no reason to drop the last line.
+		return nil
+	}
 	text := listing.Parse("a reply", string(data), false)
 	if !text.Root.IsObject() {
 		return errNoMessage
@@ -97,10 +101,7 @@ func (r *lineReader) next() error {
 		if problem := r.inspect(r.pending); problem != nil || !r.ended {
 			return problem
 		}
-		if problem := r.inspect(nil); !errors.Is(problem, errNoMessage) {
-			return problem
-		}
-		return nil
+		return r.inspect(nil)
 	}
 }
 
