@@ -24,18 +24,6 @@ import (
 	"mcppol.dev/mcppol/schemas"
 )
 
-// Source is a folder of policies with its provenance. [Load] takes one wherever it takes an fs.FS.
-type Source struct {
-	fs.FS
-	// Name stands for it in reports, and Dir comes before its file names in messages. Dir defaults to Name.
-	Name, Dir string
-	// Digest defaults to a digest of its CUE files. Pinned says that it was checked against a pin.
-	Digest string
-	Pinned bool
-	// Imports are the CUE modules that it may import.
-	Imports []Source
-}
-
 // Param is a value for one of the policies' parameters.
 type Param struct {
 	Name string
@@ -102,14 +90,7 @@ func load(sources []Source, params []Param, keepExamples bool) (*Bundle, error) 
 }
 
 func (b *Bundle) addSource(source Source, keepExamples bool) error {
-	options := policy.Options{KeepExamples: keepExamples}
-	for _, module := range source.Imports {
-		options.Imports = append(options.Imports, module.tree())
-	}
-	for _, param := range b.given {
-		options.Params = append(options.Params, policy.Param(param))
-	}
-	loaded, err := policy.Load(source.tree(), options)
+	loaded, err := source.load(b.given, keepExamples)
 	if err != nil {
 		return err
 	}
@@ -157,8 +138,6 @@ func (b *Bundle) addPacks(keepExamples bool) error {
 	}
 	return nil
 }
-
-func (s Source) tree() policy.Tree { return policy.Tree{FS: s.FS, Name: cmp.Or(s.Dir, s.Name)} }
 
 // addChecks adds what one source defines. A check that was reached before, as when one bundle takes over another's, is kept as it first came.
 func (b *Bundle) addChecks(checks []*policy.Check) error {

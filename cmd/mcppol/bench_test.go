@@ -15,6 +15,13 @@ func BenchmarkStartUp(b *testing.B) {
 			s.must(0, "--version")
 		}
 	})
+	// Facts without a target are refused once the policies are loaded, which is where the work would begin.
+	s.write("facts.json", `{"version":2,"targets":[]}`)
+	b.Run("nothing-to-judge", func(b *testing.B) {
+		for b.Loop() {
+			s.must(2, "eval", "--facts", "facts.json")
+		}
+	})
 	b.Run("one-tool", func(b *testing.B) {
 		for b.Loop() {
 			s.must(0, "eval", "--declared", "tool.json", "--live", "tool.json")

@@ -19,17 +19,19 @@ type Check struct {
 	ID, Summary string
 	At          schemas.Location
 	Of          *item.TargetKind
+	// definedIn is nil in a check from a snapshot.
+	definedIn *pkg
 
 	Rules, Observations                       []*Rule
 	Errors, Skips, Compared, Unvouched, Notes []*Rule
 }
 
-// group returns the list that a field of rule.#Check fills, or nil.
-func (c *Check) group(name string) *[]*Rule {
+// groups returns the lists that the fields of rule.#Check fill.
+func (c *Check) groups() map[string]*[]*Rule {
 	return map[string]*[]*Rule{
 		"rules": &c.Rules, "observations": &c.Observations, "errors": &c.Errors, "skips": &c.Skips,
 		"compared": &c.Compared, "unvouched": &c.Unvouched, "notes": &c.Notes,
-	}[name]
+	}
 }
 
 // members yields a struct's regular fields, in order of appearance.
@@ -137,7 +139,7 @@ func (c *checkReader) readGroup(group string, v cue.Value) error {
 		c.summary, _ = v.String()
 		return nil
 	}
-	if new(Check).group(group) == nil {
+	if new(Check).groups()[group] == nil {
 		return problemAt(v.Pos(), "a check has no field %q%s", group, Suggest(group, shapes()["#Check"].names))
 	}
 	problems := []error{isStruct(group, v)}
@@ -158,7 +160,7 @@ func (c *checkReader) readRule(group, id string, v cue.Value) error {
 	if len(c.parts) > 0 && c.parts[0].Of.About != r.Kind.Of.About {
 		return r.problem("would have check " + c.id + " judge both servers and hosts")
 	}
-	list := c.part(r.Kind.Of).group(group)
+	list := c.part(r.Kind.Of).groups()[group]
 	*list = append(*list, r)
 	return nil
 }

@@ -38,7 +38,7 @@ func (in *inspector) compile(id string, v cue.Value) (*Rule, error) {
 	case len(whens) > 1:
 		return nil, problemAt(whens[1].Pos(), "duplicate id: rule %q is also defined at %s", id, location(whens[0].Pos()))
 	}
-	r := &Rule{ID: id, Kind: kind, At: location(whens[0].Pos()), value: v, constant: Hit{}, copied: map[string]*copied{}}
+	r := &Rule{ID: id, Kind: kind, At: location(whens[0].Pos()), value: v, bodies: bodies, constant: Hit{}, copied: map[string]*copied{}}
 	if err := in.declareLateItem(bodies, kind); err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (in *inspector) compile(id string, v cue.Value) (*Rule, error) {
 	if err := errors.Join(r.readTraits(own), in.compileWhen(r, own), in.compileHits(r, own)); err != nil {
 		return nil, err
 	}
-	r.origin = in.originOf(r, bodies)
+	r.origin = in.originOf(r)
 	return r, r.checkTraits()
 }
 
@@ -149,16 +149,23 @@ func (in *inspector) compileWhen(r *Rule, own contents) error {
 			}
 		}
 	}
-	r.hasGiven = own.fields["given"].Exists()
-	r.depend(in.usageOf(r.Kind, bodies, "given"), &r.given.reads)
+	if own.fields["given"].Exists() {
+		r.given = r.newQuestion()
+		r.depend(in.usageOf(r.Kind, bodies, "given"), &r.given.reads)
+	}
+	r.when = r.newQuestion()
 	r.depend(in.usageOf(r.Kind, bodies, "when"), &r.when.reads)
-	if len(r.when.reads.inner)+len(r.given.reads.inner) > 0 {
+	if r.given.readsItem() || r.when.readsItem() {
 		return nil
 	}
 	if _, err := own.fields["when"].Bool(); err != nil {
 		return r.problem("has a `when` that reads nothing of its item; declare `" + r.Kind.Name + ": _` beside it")
 	}
 	return nil
+}
+
+func (r *Rule) newQuestion() *question {
+	return &question{value: func() cue.Value { return r.value }}
 }
 
 // compileHits sorts the fields of a finding into those that are constant, copied from the item, or computed.
@@ -180,6 +187,9 @@ func (in *inspector) compileHits(r *Rule, own contents) error {
 			r.depend(used, new(reads))
 		default:
 			r.computed = append(r.computed, name)
+			if r.hits == nil {
+				r.hits = r.newQuestion()
+			}
 			r.depend(used, &r.hits.reads)
 		}
 	}

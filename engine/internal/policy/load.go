@@ -108,8 +108,12 @@ func (l *loader) load(tree Tree, options Options) (*Policy, error) {
 		if err := value.Validate(); err != nil {
 			return nil, errors.Join(p.duplicates(), describe(err))
 		}
+		before := len(policy.Checks)
 		if err := policy.readPackage(&l.inspector, value); err != nil {
 			return nil, err
+		}
+		for _, check := range policy.Checks[before:] {
+			check.definedIn = p
 		}
 	}
 	// A parameter may turn off all that a policy has.

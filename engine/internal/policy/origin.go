@@ -43,11 +43,11 @@ func (p *pkg) adaptsAnImport() (adapts bool) {
 }
 
 // originOf puts the work off, since only checks that share an id are ever compared.
-func (in *inspector) originOf(r *Rule, bodies []*ast.StructLit) func() string {
+func (in *inspector) originOf(r *Rule) func() string {
 	versions := in.versions
 	return sync.OnceValue(func() string {
 		var places []string
-		for _, body := range bodies {
+		for _, body := range r.bodies {
 			at := body.Pos()
 			places = append(places, fmt.Sprint(at, versions[at.Filename()]))
 		}
@@ -65,8 +65,8 @@ func (c *Check) Repeats(earlier *Check) bool {
 	if !allAmong(earlier.Skips, c.Skips) {
 		return false
 	}
-	for _, name := range shapes()["#Check"].names {
-		if group := c.group(name); group != nil && !allAmong(*group, *earlier.group(name)) {
+	for name, group := range c.groups() {
+		if !allAmong(*group, *earlier.groups()[name]) {
 			return false
 		}
 	}

@@ -34,7 +34,8 @@ func (l *loader) parse(tree Tree) (string, error) {
 		return "", err
 	}
 	files, unreadable := tree.readAll()
-	digest := tree.parseAll(files)
+	tree.parseAll(files)
+	digest := digestOf(files)
 
 	packages := map[string]*pkg{}
 	var problems []error
@@ -99,19 +100,12 @@ func (t Tree) read(name string) ([]byte, error) {
 	return schemas.ReadText(path.Join(t.Name, name), file)
 }
 
-// parseAll gives each file its syntax or its error, and returns the digest of them all. Every run waits for this, so it takes every core.
-func (t Tree) parseAll(files []*sourceFile) string {
+// parseAll gives each file its syntax or its error. A run waits for this, so it takes every core.
+func (t Tree) parseAll(files []*sourceFile) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	group.Go(func() error {
 		shapes()
-		return nil
-	})
-	digest := sha256.New()
-	group.Go(func() error {
-		for _, file := range files {
-			_, _ = fmt.Fprintf(digest, "%q %q\n", file.name, file.text)
-		}
 		return nil
 	})
 	for _, file := range files {
@@ -121,5 +115,12 @@ func (t Tree) parseAll(files []*sourceFile) string {
 		})
 	}
 	_ = group.Wait() // Each file keeps its own error.
+}
+
+func digestOf(files []*sourceFile) string {
+	digest := sha256.New()
+	for _, file := range files {
+		_, _ = fmt.Fprintf(digest, "%q %q\n", file.name, file.text)
+	}
 	return fmt.Sprintf("sha256:%x", digest.Sum(nil))
 }

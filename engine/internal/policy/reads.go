@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"cuelang.org/go/cue/ast"
 
@@ -25,6 +26,26 @@ func (r *reads) add(path []string) {
 		r.inner = append(r.inner, &reads{name: path[0]})
 	}
 	r.inner[i].add(path[1:])
+}
+
+// leaves returns the paths from which add would build the tree again, each joined by dots.
+func (r *reads) leaves() (paths []string) {
+	for _, field := range r.inner {
+		if len(field.inner) == 0 {
+			paths = append(paths, field.name)
+		}
+		for _, rest := range field.leaves() {
+			paths = append(paths, field.name+"."+rest)
+		}
+	}
+	return paths
+}
+
+func readsOf(leaves []string) (r reads) {
+	for _, path := range leaves {
+		r.add(strings.Split(path, "."))
+	}
+	return r
 }
 
 // equals reports whether two trees name the same fields, in any order.

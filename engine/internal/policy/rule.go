@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
 	cueerrors "cuelang.org/go/cue/errors"
 
 	"mcppol.dev/mcppol/engine/internal/item"
@@ -28,16 +29,17 @@ type Rule struct {
 	// SeesAbsent reports whether it asks whether its item is live.
 	SeesAbsent bool
 
-	value cue.Value
+	// value is the whole rule, and bodies are the structs that it was unified from. A rule from a snapshot has neither.
+	value  cue.Value
+	bodies []*ast.StructLit
 	// origin is the same for two rules only if they come from the same text.
-	origin      func() string
-	hasGiven    bool
-	given, when memo
+	origin func() string
+	// given is nil if the rule has none, and hits if nothing of a hit is computed.
+	given, when, hits *question
 	// A field of a hit is constant, copied from the item, or computed by CUE.
 	constant Hit
 	copied   map[string]*copied
 	computed []string
-	hits     memo
 	// abandoned counts the evaluations that overran and are still running.
 	abandoned atomic.Int32
 }
@@ -48,29 +50,23 @@ type Traits struct {
 	Fallback, BeforeStart, EvenIfDisabled                   bool
 }
 
-// answer is what CUE made of one question about an item: whether `given` or `when` holds, or the findings' fields.
-type answer struct {
-	holds bool
-	hits  []Hit
-}
-
 // Eval returns the rule's findings on an item: none if it does not fire.
 func (r *Rule) Eval(ctx context.Context, it item.Fields, deadline time.Duration) ([]Hit, error) {
 	e := evaluation{rule: r, item: it, deadline: deadline}
-	if r.hasGiven {
-		given, err := e.ask(ctx, &r.given, readGiven)
+	if r.given != nil {
+		given, err := e.ask(ctx, r.given, readGiven)
 		if err != nil || !given.holds {
 			return nil, err
 		}
 	}
-	when, err := e.ask(ctx, &r.when, readWhen)
+	when, err := e.ask(ctx, r.when, readWhen)
 	if err != nil || !when.holds {
 		return nil, err
 	}
-	if len(r.computed) == 0 {
+	if r.hits == nil {
 		return r.complete([]Hit{nil}, it), nil
 	}
-	computed, err := e.ask(ctx, &r.hits, r.readHits)
+	computed, err := e.ask(ctx, r.hits, r.readHits)
 	if err != nil {
 		return nil, err
 	}
@@ -82,22 +78,22 @@ type evaluation struct {
 	rule     *Rule
 	item     item.Fields
 	deadline time.Duration
-	// filled is the rule with the fields in filledWith, kept for a next question that reads the same.
-	filled     cue.Value
-	filledWith *reads
+	// filled is the last question's CUE with the item in it, kept for a next one that would make the same.
+	filled    cue.Value
+	filledFor *question
 }
 
 // ask answers one question. CUE is given exactly the fields by which the answer is remembered,
 // so a read that the analysis missed is an error, and can never leak into another item's answer.
-func (e *evaluation) ask(ctx context.Context, question *memo, read func(cue.Value) (answer, error)) (answer, error) {
-	return question.get(e.item, func() (answer, error) {
-		if e.filledWith != nil && e.filledWith.equals(&question.reads) {
+func (e *evaluation) ask(ctx context.Context, q *question, read func(cue.Value) (answer, error)) (answer, error) {
+	return q.remember(e.item, func() (answer, error) {
+		if e.filledFor != nil && e.filledFor.fillsAlike(q) {
 			return e.rule.bounded(ctx, e.deadline, func() (answer, error) { return read(e.filled) })
 		}
-		values := question.reads.values(e.item)
+		values := q.reads.values(e.item)
 		return e.rule.bounded(ctx, e.deadline, func() (answer, error) {
-			e.filled = e.rule.value.FillPath(cue.MakePath(cue.Str(e.rule.Kind.Name)), encode(values))
-			e.filledWith = &question.reads
+			e.filled = q.value().FillPath(cue.MakePath(cue.Str(e.rule.Kind.Name)), encode(values))
+			e.filledFor = q
 			return read(e.filled)
 		})
 	})
