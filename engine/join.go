@@ -8,51 +8,92 @@ import (
 // verdictsByWeight orders verdicts so that of several views', the last here is the target's.
 var verdictsByWeight = []Verdict{Refuted, Skip, Confirmed, Error}
 
-// joinViews makes one check of those of a server's listings, whose findings already name their views.
-func joinViews(checks []Check) Check {
-	joined := checks[0]
-	for _, c := range checks[1:] {
-		if slices.Index(verdictsByWeight, c.Verdict) > slices.Index(verdictsByWeight, joined.Verdict) {
-			if joined.Verdict == Skip {
-				joined.Unmeasured = joined.Reason
-			}
-			joined.Verdict, joined.Reason = c.Verdict, c.Reason
-		} else if c.Verdict == Skip && joined.Verdict == Confirmed {
-			joined.Unmeasured = c.Reason
-		}
-		joined.Unmeasured = cmp.Or(joined.Unmeasured, c.Unmeasured)
-		joined.Compared = slices.DeleteFunc(joined.Compared, func(dimension string) bool { return !slices.Contains(c.Compared, dimension) })
-		joined.Unvouched = union(joined.Unvouched, c.Unvouched)
-		joined.Notes = union(joined.Notes, c.Notes)
-		joined.Evidence = union(joined.Evidence, c.Evidence)
-		joined.Findings = append(joined.Findings, c.Findings...)
-		joined.Observations = append(joined.Observations, c.Observations...)
-	}
-	if len(checks) > 1 {
-		joined.Findings = joinFindings(joined.Findings)
-		joined.Observations = joinFindings(joined.Observations)
-	}
-	return joined
+// viewJoin makes one check of those of a server's listings.
+type viewJoin struct {
+	check                  Check
+	listings               int
+	findings, observations findingJoin
 }
 
-// joinFindings lists a finding once, with every view that has it.
-func joinFindings(all []Finding) []Finding {
-	slices.SortStableFunc(all, worstFirst)
-	joined := []Finding{}
-	for _, f := range all {
-		last := len(joined) - 1
-		if last >= 0 && sameFinding(joined[last], f) {
-			joined[last].Views = append(joined[last].Views, f.Views...)
+// add takes the check of one listing, and the views that its findings are to name.
+func (j *viewJoin) add(c Check, views []string) {
+	j.listings++
+	if j.listings == 1 {
+		j.check = c
+	} else {
+		j.check.weigh(c)
+	}
+	j.findings.add(c.Findings, views)
+	j.observations.add(c.Observations, views)
+}
+
+func (j *viewJoin) result() Check {
+	j.check.Findings, j.check.Observations = j.findings.result(), j.observations.result()
+	return j.check
+}
+
+// weigh takes in all of another listing's check but its findings.
+func (c *Check) weigh(other Check) {
+	if slices.Index(verdictsByWeight, other.Verdict) > slices.Index(verdictsByWeight, c.Verdict) {
+		if c.Verdict == Skip {
+			c.Unmeasured = c.Reason
+		}
+		c.Verdict, c.Reason = other.Verdict, other.Reason
+	} else if other.Verdict == Skip && c.Verdict == Confirmed {
+		c.Unmeasured = other.Reason
+	}
+	c.Unmeasured = cmp.Or(c.Unmeasured, other.Unmeasured)
+	c.Compared = slices.DeleteFunc(c.Compared, func(dimension string) bool { return !slices.Contains(other.Compared, dimension) })
+	c.Unvouched = union(c.Unvouched, other.Unvouched)
+	c.Notes = union(c.Notes, other.Notes)
+	c.Evidence = union(c.Evidence, other.Evidence)
+}
+
+// findingJoin lists a finding once, with every view that has it.
+type findingJoin struct {
+	all []Finding
+	// positions is made when a second listing brings findings.
+	positions map[findingKey]int
+}
+
+// findingKey is the same for two findings that would be listed as one.
+type findingKey struct{ id, message, change string }
+
+func (f *Finding) key() findingKey { return findingKey{id: f.ID, message: f.Message, change: f.Change} }
+
+// add takes the findings of one listing, which are in order and distinct.
+func (j *findingJoin) add(findings []Finding, views []string) {
+	for i := range findings {
+		findings[i].Views = slices.Clone(views)
+	}
+	if len(j.all) == 0 {
+		j.all = findings
+		return
+	}
+	if j.positions == nil {
+		j.positions = map[findingKey]int{}
+		for i := range j.all {
+			j.positions[j.all[i].key()] = i
+		}
+	}
+	for _, f := range findings {
+		if i, known := j.positions[f.key()]; known {
+			j.all[i].Views = append(j.all[i].Views, views...)
 			continue
 		}
-		// The findings of one listing share their list of views.
-		f.Views = slices.Clone(f.Views)
-		joined = append(joined, f)
+		j.positions[f.key()] = len(j.all)
+		j.all = append(j.all, f)
 	}
-	for _, f := range joined {
+}
+
+func (j *findingJoin) result() []Finding {
+	if j.positions != nil {
+		slices.SortFunc(j.all, worstFirst)
+	}
+	for _, f := range j.all {
 		slices.Sort(f.Views)
 	}
-	return joined
+	return j.all
 }
 
 // union appends to a what it lacks of b.

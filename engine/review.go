@@ -42,18 +42,25 @@ func (r *Run) Review(ctx context.Context, name string, before, after schemas.Sur
 	err := readApproved(after, server)
 	judged.describe(target)
 	judged.Tools = toolNames(after)
-	listings := listingsOf(target)
-	for _, check := range r.terms.bundle.checksOf(item.Servers) {
-		comparing := &policy.Check{ID: check.ID, Of: check.Of, Rules: readingApproval(check.Rules), Observations: readingApproval(check.Observations)}
-		switch {
-		case len(comparing.Rules) == 0:
-		case err != nil:
-			judged.Checks = append(judged.Checks, emptyCheck(check.ID, Error, err.Error()))
-		default:
-			judged.Checks = append(judged.Checks, r.judgeListings(ctx, comparing, target, listings))
-		}
+	checks := r.comparingChecks()
+	if err == nil {
+		judged.Checks = r.judgeListings(ctx, checks, target, listingsOf(target))
+		return judged
+	}
+	for _, check := range checks {
+		judged.Checks = append(judged.Checks, emptyCheck(check.ID, Error, err.Error()))
 	}
 	return judged
+}
+
+// comparingChecks returns the part of each check that a review applies.
+func (r *Run) comparingChecks() (checks []*policy.Check) {
+	for _, check := range r.terms.bundle.checksOf(item.Servers) {
+		if rules := readingApproval(check.Rules); len(rules) > 0 {
+			checks = append(checks, &policy.Check{ID: check.ID, Of: check.Of, Rules: rules, Observations: readingApproval(check.Observations)})
+		}
+	}
+	return checks
 }
 
 // readApproved makes an approval's launch, code and sign-in the server's own.

@@ -175,31 +175,32 @@ func (r *Run) Judge(ctx context.Context, target schemas.Target) Target {
 	if target.Server != nil {
 		judged.describe(target)
 	}
-	for _, check := range r.terms.bundle.checksOf(first.Kind()) {
-		judged.Checks = append(judged.Checks, r.judgeListings(ctx, check, target, listings))
-	}
+	judged.Checks = r.judgeListings(ctx, r.terms.bundle.checksOf(first.Kind()), target, listings)
 	if target.Server != nil && judged.differsFromApproval() {
 		judged.Tools = toolNames(target.Server.Live)
 	}
 	return judged
 }
 
-func (r *Run) judgeListings(ctx context.Context, check *policy.Check, target schemas.Target, listings []listing) Check {
+// judgeListings gives each check one result for all of a target's listings, which it uses up.
+func (r *Run) judgeListings(ctx context.Context, checks []*policy.Check, target schemas.Target, listings []listing) []Check {
 	severalViews := len(viewNames(target)) > 1
-	results := make([]Check, len(listings))
+	joins := make([]viewJoin, len(checks))
 	for i, l := range listings {
-		results[i] = r.judgement(check, target.Name, l.items).decide(ctx)
 		if !severalViews {
-			continue
+			l.views = nil
 		}
-		views := slices.Sorted(slices.Values(l.views))
-		for _, findings := range [][]Finding{results[i].Findings, results[i].Observations} {
-			for f := range findings {
-				findings[f].Views = views
-			}
+		for c, check := range checks {
+			joins[c].add(r.judgement(check, target.Name, l.items).decide(ctx), l.views)
 		}
+		// The items hold all that was worked out about them, which is much more than the findings.
+		listings[i].items = nil
 	}
-	return joinViews(results)
+	results := make([]Check, len(checks))
+	for c := range joins {
+		results[c] = joins[c].result()
+	}
+	return results
 }
 
 // judgeDisabled applies the rules that care about an entry whether or not it is started. A check stands only if it has something to say.

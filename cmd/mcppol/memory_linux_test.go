@@ -34,7 +34,7 @@ func BenchmarkPeak(b *testing.B) {
 	measure("45MB-of-empty-objects", toolTaking(""), empty(1, 15_000_000, ""), 2, eval)
 	measure("6MB-unchanged", empty(4, 490_000, ""), empty(4, 490_000, ""), 0, eval)
 	measure("6MB-changed", empty(4, 490_000, changed), empty(4, 490_000, ""), 2, eval)
-	measure("dense-and-under-the-limit", empty(1, 120_000, changed), empty(1, 120_000, ""), 1, eval)
+	measure("dense-and-under-the-limit", empty(1, 15_000, changed), empty(1, 15_000, ""), 1, eval)
 }
 
 func reportPeak(b *testing.B, s *sandbox, status int, args ...string) {

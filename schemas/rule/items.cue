@@ -36,8 +36,10 @@ package rule
 	views: [...string] @needs(live)
 	// What differs from the approved launch in its fields, in its settings and behind its masks.
 	launchChanges: [...#LaunchChange] @needs(approved)
-	// The packages and pinned files that differ from the approved ones. There are none until code.known.
-	codeChanges: [...#CodeChange] @needs(approved)
+	// The packages that differ from the approved ones. There are none until code.known.
+	packageChanges: [...#PackageChange] @needs(approved)
+	// The pinned files that do.
+	fileChanges: #FileChanges @needs(approved)
 	// What differs between the approved serverInfo and the live one.
 	infoChanges: [...#Change] @needs(approved,live)
 	// Whether what "[redacted]" hides in the instructions differs from what was approved.

@@ -94,14 +94,21 @@ package rule
 	digest: string
 }
 
-#CodeChange: {
-	kind: "package" | "file"
-	// The package's name, or the file's path.
+#PackageChange: {
 	name: string
 	how:  "added" | "removed" | "modified"
-	// A file's digest, or a package's version and digest.
+	// Its version and digest.
 	approved: string
 	live:     string
+}
+
+#FileChanges: {
+	count: int
+	// Each file's path, and then "added", "removed" or "modified".
+	files: [...string]
+	// The digests of those files, by path.
+	approved: _
+	live:     _
 }
 
 #Auth: {

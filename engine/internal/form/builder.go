@@ -22,7 +22,7 @@ type Builder struct {
 
 // NewBuilder returns an empty builder.
 func NewBuilder() *Builder {
-	b := &Builder{nodes: make(map[identity]*Node, 56), outlines: map[Set]*Outline{}}
+	b := &Builder{nodes: map[identity]*Node{}, outlines: map[Set]*Outline{}}
 	for _, t := range Types {
 		b.types[t] = Set{Node: b.newNode(Constraint{Op: Is, On: t})}
 	}

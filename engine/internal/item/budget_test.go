@@ -8,11 +8,11 @@ import (
 )
 
 func TestCountValues(t *testing.T) {
-	for text, want := range map[string]int{
-		`1`: 1, `{}`: 1, `[{},{}]`: 3, `{"a":[1,2],"b":{}}`: 5, `["a,[{","\",\\",[]]`: 4,
+	for text, want := range map[string][2]int{
+		`1`: {1, 0}, `{}`: {1, 1}, `[{},{}]`: {3, 2}, `{"a":[1,2],"b":{}}`: {5, 2}, `["a,[{","\",\\",[]]`: {4, 0},
 	} {
-		if got := countValues(text); got != want {
-			t.Errorf("%s has %d values, want %d", text, got, want)
+		if values, objects := countValues(text); [2]int{values, objects} != want {
+			t.Errorf("%s has %d values and %d objects, want %d", text, values, objects, want)
 		}
 	}
 }
@@ -25,14 +25,17 @@ func TestDenseDefinitionsAreRefusedOnlyOnceTheyAreLookedInto(t *testing.T) {
 	}
 	for _, c := range []struct {
 		name, value, change string
+		count               int
 		refused             bool
 	}{
-		{name: "dense and changed", value: `{}`, change: `"minProperties":1,`, refused: true},
-		{name: "dense and unchanged", value: `{}`},
-		{name: "as long as real values", value: `"an example value"`, change: `"minProperties":1,`},
+		{name: "dense and changed", value: `1`, count: freeValues, change: `"minProperties":1,`, refused: true},
+		{name: "dense objects", value: `{}`, count: freeObjects, change: `"minProperties":1,`, refused: true},
+		{name: "as many numbers", value: `1`, count: freeObjects, change: `"minProperties":1,`},
+		{name: "dense and unchanged", value: `{}`, count: freeValues},
+		{name: "as long as real values", value: `"an example value"`, count: freeValues, change: `"minProperties":1,`},
+		{name: "as long as real objects", value: `{"type":"string"}`, count: freeObjects, change: `"minProperties":1,`},
 	} {
-		const count = freeValues * 3 / 4
-		facts := &schemas.Server{Declared: listing(c.value, count, ""), Live: listing(c.value, count, c.change)}
+		facts := &schemas.Server{Declared: listing(c.value, c.count, ""), Live: listing(c.value, c.count, c.change)}
 		target := Server(schemas.Target{Server: facts})
 		target.Items(KindNamed("arg"), Declared)
 		if err := target.Err(); (err != nil) != c.refused {

@@ -1,6 +1,8 @@
 package item
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -31,20 +33,54 @@ func (c code) Field(name string) any {
 	return releases
 }
 
-// codeChanges pairs the packages and files of an approval with today's, as rule.#CodeChange.
-// It has none unless today's code has been looked at.
-func codeChanges(approved, current *schemas.Code) []Record {
-	if current == nil {
+// packageChanges pairs the packages of an approval with today's, as rule.#PackageChange. It has none until today's are resolved.
+func packageChanges(approved, current *schemas.Code) (changes []Record) {
+	if current == nil || current.Unresolved != "" {
 		return nil
 	}
-	if approved == nil {
-		approved = new(schemas.Code)
+	before, after := releasesByName(cmp.Or(approved, new(schemas.Code))), releasesByName(current)
+	for _, name := range namesThatDiffer(before, after) {
+		changes = append(changes, Record{"name": name, "how": how(before[name], after[name]), "approved": before[name], "live": after[name]})
 	}
-	changes := changedValues("file", approved.Files, current.Files)
-	if current.Unresolved != "" {
-		return changes
+	return changes
+}
+
+// fileChanges is rule.#FileChanges. A folder may have very many files, and CUE takes quadratic time over a list of records.
+type fileChanges struct{ approved, live map[string]string }
+
+// changedFiles has none unless today's code has been looked at.
+func changedFiles(approved, current *schemas.Code) fileChanges {
+	if current == nil {
+		return fileChanges{}
 	}
-	return slices.Concat(changedValues("package", releasesByName(approved), releasesByName(current)), changes)
+	return fileChanges{approved: cmp.Or(approved, new(schemas.Code)).Files, live: current.Files}
+}
+
+func (c fileChanges) Field(name string) any {
+	files := namesThatDiffer(c.approved, c.live)
+	switch name {
+	case "approved":
+		return digestsOf(files, c.approved)
+	case "live":
+		return digestsOf(files, c.live)
+	case "count":
+		return len(files)
+	}
+	for i, file := range files {
+		files[i] = file + " " + how(c.approved[file], c.live[file])
+	}
+	return files
+}
+
+func digestsOf(files []string, all map[string]string) json.RawMessage {
+	digests := map[string]string{}
+	for _, file := range files {
+		if all[file] != "" {
+			digests[file] = all[file]
+		}
+	}
+	text, _ := json.Marshal(digests) // Strings can always be written.
+	return text
 }
 
 func releasesByName(c *schemas.Code) map[string]string {
@@ -59,15 +95,8 @@ func releasesByName(c *schemas.Code) map[string]string {
 	return releases
 }
 
-func changedValues(kind string, before, after map[string]string) (changes []Record) {
-	for _, name := range namesInEither(before, after) {
-		if before[name] != after[name] {
-			changes = append(changes, Record{
-				"kind": kind, "name": name, "how": how(before[name], after[name]), "approved": before[name], "live": after[name],
-			})
-		}
-	}
-	return changes
+func namesThatDiffer(before, after map[string]string) []string {
+	return slices.DeleteFunc(namesInEither(before, after), func(name string) bool { return before[name] == after[name] })
 }
 
 func namesInEither[V any](a, b map[string]V) []string {

@@ -102,8 +102,8 @@ func TestALaunchAgainstItsApproval(t *testing.T) {
 		"launch.credentials": `[{"name":"KEY","part":"env","path":"/env/KEY"}]`,
 		"launchChanges": `[{"how":"modified","masked":false,"name":"trust","part":"fields","path":"/fields/trust"},` +
 			`{"how":"modified","masked":true,"name":"KEY","part":"env","path":"/env/KEY"}]`,
-		"codeChanges": `[{"approved":"1.0.0 a","how":"modified","kind":"package","live":"2.0.0 b","name":"notes"},` +
-			`{"approved":"2","how":"removed","kind":"file","live":"","name":"gone"}]`,
+		"packageChanges":    `[{"approved":"1.0.0 a","how":"modified","live":"2.0.0 b","name":"notes"}]`,
+		"fileChanges.count": `1`, "fileChanges.files": `["gone removed"]`, "fileChanges.approved": `{"gone":"2"}`, "fileChanges.live": `{}`,
 		"code.releases.0.digest": `"b"`, "lock.code.fileCount": `2`, "lock.auth.issuer": `"https://id.example"`,
 		"lock.hasEntry": `true`, "lock.launchVersion": `3`, "lock.launch.command": `"npx"`,
 	})

@@ -123,8 +123,10 @@ func (s *server) Field(name string) any {
 		return s.launchChanges()
 	case "code":
 		return code{facts.Code}
-	case "codeChanges":
-		return codeChanges(s.approved.code(), facts.Code)
+	case "packageChanges":
+		return packageChanges(s.approved.code(), facts.Code)
+	case "fileChanges":
+		return changedFiles(s.approved.code(), facts.Code)
 	case "auth":
 		return auth{facts.Auth}
 	case "lock":

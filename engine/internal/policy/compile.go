@@ -206,7 +206,7 @@ func (in *inspector) copySource(kind *item.Kind, name string, values []ast.Expr)
 		return nil
 	}
 	ref := in.resolve(values[0], 0)
-	if ref == nil || ref.kind != kind || ref.inList || ref.shape.fields != nil || ref.shape.open {
+	if ref == nil || ref.kind != kind || ref.inList || ref.shape.fields != nil || ref.insideOpen {
 		return nil
 	}
 	// A field that must be a string is copied only from its namesake, which is known to be one.

@@ -82,7 +82,7 @@ var absences = map[string]func(*schemas.Server){
 }
 
 // unearned holds the fields that are documented as empty while a source is missing, and that only make rules fire.
-var unearned = map[string]string{"codeChanges": "code"}
+var unearned = map[string]string{"packageChanges": "code", "fileChanges": "code"}
 
 // A field that reads differently without a source, and does not say that it needs it, would let a rule pass unmeasured.
 func TestEveryFieldDeclaresWhatItNeeds(t *testing.T) {

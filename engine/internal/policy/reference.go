@@ -21,6 +21,8 @@ type reference struct {
 	spelling string
 	// inList marks a list's element, or a part of one.
 	inList bool
+	// insideOpen marks a part of a value of any type. Its path and shape are those of the whole value.
+	insideOpen bool
 }
 
 // maxAliases bounds a chain of aliases, which may be a cycle.
@@ -101,8 +103,13 @@ func (r *reference) element() *reference {
 }
 
 func (in *inspector) selectField(outer *reference, name string, at ast.Node) *reference {
-	if outer == nil || outer.shape.open {
-		return outer
+	if outer == nil {
+		return nil
+	}
+	if outer.shape.open {
+		inside := *outer
+		inside.insideOpen = true
+		return &inside
 	}
 	field := outer.shape.fields[name]
 	if field == nil {

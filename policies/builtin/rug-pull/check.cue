@@ -110,7 +110,7 @@ checks: "rug-pull": {
 		"package-unpinned": rule.#Server & {
 			server: _
 			when:   len(each) > 0
-			each: [for c in server.codeChanges if c.kind == "package" if c.how == "removed" || len(server.lock.code.releases) == 0 {
+			each: [for c in server.packageChanges if c.how == "removed" || len(server.lock.code.releases) == 0 {
 				path: "/code/packages"
 				expected: [if c.approved != "" {"\(c.name) \(c.approved)"}, null][0]
 				actual: [if c.live != "" {"\(c.name) \(c.live)"}, null][0]

@@ -1,6 +1,7 @@
 package rugpull
 
 import (
+	"list"
 	"strings"
 
 	"mcppol.dev/rule"
@@ -13,13 +14,16 @@ checks: "rug-pull": rules: "package-changed": rule.#Server & {
 	remedy:      "review the new code and accept it with `mcppol approve`, or name the approved version in the entry"
 	beforeStart: true
 	server:      _
-	when:        len(_packages)+len(_files) > 0
+	when:        len(_packages)+server.fileChanges.count > 0
 
 	// An approval that pins no package is noted, and fails nothing.
-	_packages: [for c in server.codeChanges if c.kind == "package" && c.how != "removed" && len(server.lock.code.releases) > 0 {c}]
-	_files: [for c in server.codeChanges if c.kind == "file" {c}]
-	_named: [for i, c in _files if i < 10 {"\(c.name) \(c.how)"}]
-	_more: [if len(_files) > len(_named) {", and \(len(_files)-len(_named)) more"}, ""][0]
+	_packages: [for c in server.packageChanges if c.how != "removed" && len(server.lock.code.releases) > 0 {c}]
+	_named: list.Take(server.fileChanges.files, 10)
+	_more: [if server.fileChanges.count > len(_named) {", and \(server.fileChanges.count-len(_named)) more"}, ""][0]
+
+	// These are for the finding about files. As they only repeat the item, CUE never has to read them.
+	expected: server.fileChanges.approved
+	actual:   server.fileChanges.live
 
 	each: [
 		for c in _packages {
@@ -34,11 +38,9 @@ checks: "rug-pull": rules: "package-changed": rule.#Server & {
 				"would run \(c.name) \(now), and \(was) was approved",
 			][0]
 		},
-		if len(_files) > 0 {
+		if server.fileChanges.count > 0 {
 			path:   "/code/files"
 			remedy: "review the files and accept them with `mcppol approve`, or restore them"
-			expected: [for c in _files if c.approved != "" {"\(c.name) \(c.approved)"}]
-			actual: [for c in _files if c.live != "" {"\(c.name) \(c.live)"}]
 			message: [
 				if server.code.fileCount == 0 {"its approval pins files, and this run pins none; give the same `pin` or --pin"},
 				"pinned files differ: \(strings.Join(_named, ", "))\(_more)",
@@ -59,7 +61,11 @@ checks: "rug-pull": rules: "package-changed": rule.#Server & {
 	fires: "a pinned folder": _#running & {
 		approvedCode: files: {"src/main.js": "a", "src/same.js": "b"}
 		code: files: {"src/main.js": "c", "src/same.js": "b", "src/new.js": "d"}
-		want: [{message: "pinned files differ: src/main.js modified, src/new.js added"}]
+		want: [{
+			message: "pinned files differ: src/main.js modified, src/new.js added"
+			expected: {"src/main.js": "a"}
+			actual: {"src/main.js": "c", "src/new.js": "d"}
+		}]
 	}
 	quiet: "the same release": _#running & {
 		approvedCode: releases: [_#notes & {version: "1.0.15", digest: "sha512-a"}]

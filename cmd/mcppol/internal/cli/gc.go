@@ -6,27 +6,23 @@ import (
 	"runtime/metrics"
 )
 
-// largeHeap is more than is live in any run but one with the lock or the facts of a large fleet.
-const largeHeap = 128 << 20
+// Go's default collects far too often while little is live, and lets a large heap double.
+// So the heap may grow by a fixed amount between collections, within these percentages of what is live.
+const (
+	headroom     = 96 << 20
+	mostPercent  = 400
+	leastPercent = 40
+)
 
-// tuneCollector has garbage collected seldom while little is live, as the default would do it far too often.
-// Once much is live it is collected sooner, since the heap would else grow to five times that.
+// tuneCollector sets the pace of garbage collection, now and after each collection.
 func tuneCollector() {
-	debug.SetGCPercent(400)
-	afterNextCollection(checkHeap)
-}
-
-func checkHeap() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	if live[0].Value.Uint64() > largeHeap {
-		debug.SetGCPercent(40)
-		return
-	}
-	afterNextCollection(checkHeap)
+	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	// An object with a pointer is never allocated together with another, so the next collection frees it.
+	runtime.AddCleanup(new(*byte), func(struct{}) { tuneCollector() }, struct{}{})
 }
 
-func afterNextCollection(do func()) {
-	// An object with a pointer is never allocated together with another, so it is freed at once.
-	runtime.AddCleanup(new(*byte), func(do func()) { do() }, do)
+func gcPercent(live uint64) int {
+	return int(min(max(100*headroom/(live+1), leastPercent), mostPercent))
 }

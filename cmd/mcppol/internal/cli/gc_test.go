@@ -1,16 +1,7 @@
 package cli
 
-import (
-	"runtime"
-	"runtime/debug"
-	"testing"
-)
+import "testing"
 
-func TestALargeHeapIsCollectedSooner(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
-	large := make([]byte, largeHeap)
-	runtime.GC()
-	checkHeap()
-	runtime.KeepAlive(large)
-	same(t, 40, debug.SetGCPercent(400))
+func TestALargerHeapIsCollectedSooner(t *testing.T) {
+	same(t, []int{400, 400, 199, 40}, []int{gcPercent(0), gcPercent(1 << 20), gcPercent(headroom / 2), gcPercent(1 << 30)})
 }

@@ -66,6 +66,12 @@ func wholeValues(e entry, about topic) point {
 		found := labelled("found", name+": "+spacedValue(after)).at(e.ActualAt)
 		return point{entry: e, topic: about, key: e.ID, rows: []row{found}}
 	}
+	if about == aboutCode && before.IsObject() && after.IsObject() && before.Raw != after.Raw {
+		// Pinned files get a row each, which says all that the two lists would.
+		rows := leafDiff("", before, after, true)
+		rows[0] = rows[0].at(e.ExpectedAt)
+		return point{entry: e, topic: about, key: e.ID + e.Message, rows: rows, needsMessage: true}
+	}
 	var rows []row
 	if before.Type != gjson.Null {
 		rows = append(rows, labelled("approved", e.value(before, true)).at(e.ExpectedAt))
