@@ -91,7 +91,7 @@ func (r *Rule) save(definedIn *pkg) (savedRule, error) {
 		if q == nil {
 			return nil
 		}
-		text, err := definedIn.excerpt(r, fields...)
+		text, err := definedIn.excerpt(r, r.evaluatedWith(q, fields)...)
 		problems = append(problems, err)
 		return &savedQuestion{Fields: fields, Reads: q.reads.leaves(), CUE: text}
 	}
@@ -105,6 +105,15 @@ func (r *Rule) save(definedIn *pkg) (savedRule, error) {
 		saved.Copied[name] = savedCopy{Path: strings.Join(source.path, "."), Whole: source.whole.leaves()}
 	}
 	return saved, errors.Join(problems...)
+}
+
+// evaluatedWith returns the fields that belong in a question's excerpt. Where `when` and the hits read the same,
+// as they do under `when: len(each) > 0`, one evaluation answers both.
+func (r *Rule) evaluatedWith(q *question, fields []string) []string {
+	if q == r.given || r.hits == nil || !r.hits.reads.equals(&r.when.reads) {
+		return fields
+	}
+	return append([]string{"when"}, r.computed...)
 }
 
 func (t Tree) checksum() string {

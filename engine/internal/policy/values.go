@@ -104,7 +104,7 @@ func syntax(value any) ast.Expr {
 	case map[string]any:
 		fields := &ast.StructLit{Elts: make([]ast.Decl, 0, len(value))}
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			fields.Elts = append(fields.Elts, &ast.Field{Label: ast.NewString(name), Value: syntax(value[name])})
+			fields.Elts = append(fields.Elts, &ast.Field{Label: ast.NewIdent(name), Value: syntax(value[name])})
 		}
 		return fields
 	case json.RawMessage:
