@@ -21,7 +21,7 @@ func (in *inspector) checkComparison(node ast.Node) {
 			in.refuse(node, "single quotes make bytes, which never equal a string; use double quotes")
 		}
 	case *ast.CallExpr:
-		if isCallOf(node, "list", "Contains") {
+		if isCallOf(node, "list", "Contains", 2) {
 			in.checkAlike(node, in.typeOf(node.Args[0], 0).element, in.typeOf(node.Args[1], 0))
 		}
 	case *ast.BinaryExpr:
@@ -40,11 +40,11 @@ func (in *inspector) checkComparison(node ast.Node) {
 	}
 }
 
-// isCallOf reports whether a call is of a standard package's function, with two arguments.
-func isCallOf(call *ast.CallExpr, standardPackage, function string) bool {
+// isCallOf reports whether a call is of a standard package's function, with so many arguments.
+func isCallOf(call *ast.CallExpr, standardPackage, function string, arguments int) bool {
 	selected, name := selection(call.Fun)
 	from, _ := selected.(*ast.Ident)
-	if from == nil || name != function || len(call.Args) != 2 {
+	if from == nil || name != function || len(call.Args) != arguments {
 		return false
 	}
 	imported, ok := from.Node.(*ast.ImportSpec)

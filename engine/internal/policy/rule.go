@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,8 +132,8 @@ func (r *Rule) bounded(ctx context.Context, deadline time.Duration, work func() 
 	case errors.Is(err, errOverrun):
 		return answer{}, fmt.Errorf("%s: rule %q overran its deadline of %s", r.At, r.ID, deadline)
 	case err != nil:
-		format, args := cueerrors.Errors(err)[0].Msg()
-		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, cmp.Or(fmt.Sprintf(format, args...), err.Error()))
+		cause := cueerrors.StringWithConfig(cueerrors.Errors(err)[0], &cueerrors.Config{OmitPath: true})
+		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, cause)
 	}
 	return result, nil
 }

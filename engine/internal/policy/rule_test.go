@@ -73,6 +73,38 @@ func TestARepetitionThatRunsAwayIsAnError(t *testing.T) {
 	}
 }
 
+func TestOneHugeAllocationIsAnError(t *testing.T) {
+	const big = `_big: tool.name * 1_000_000, `
+	for imports, bodies := range map[string][]string{
+		`"strings"`: {`_value: strings.Replace(_big, "", _big, -1)`},
+		`"strings", "list"`: {
+			`_value: strings.Join(list.Repeat([""], 10_000), _big)`,
+			`_value: strings.Join(list.Repeat([_big], 10_000), "")`,
+		},
+		`"math/bits"`: {`_value: "\(bits.Lsh(1, 1M*len(_big)))"`, `_value: "\(bits.Set(1, 1M*len(_big), 1))"`},
+		`"strconv"`:   {`_value: strconv.FormatFloat(1.5, 102, 1M*len(_big), 64)`},
+	} {
+		for _, body := range bodies {
+			text := `import ("mcppol.dev/rule", ` + imports + ")\n" + toolRule(big+body+`, when: len(_value) > 0`)
+			if _, err := hitsOn(t, loadRule(t, text, Options{}), "bad"); !strings.Contains(fmt.Sprint(err), tooLarge) {
+				t.Errorf("%s: %v", body, err)
+			}
+		}
+	}
+}
+
+func TestGuardedFunctionsStillWork(t *testing.T) {
+	for _, value := range []string{
+		`strings.Join([for c in strings.Split(tool.name, "") {c}], "")`,
+		`strings.Join([], ",") + strings.Join(tool.views, ",") + strings.Replace(tool.name, "x", "y", -1)`,
+	} {
+		r := loadRule(t, "import \"strings\"\n"+toolRule(`when: `+value+` == "bad"`), Options{})
+		if got := outcomes(t, r, "good", "bad"); got != "quiet fires" {
+			t.Errorf("%s: %s", value, got)
+		}
+	}
+}
+
 func TestAFaultInAFindingIsAnError(t *testing.T) {
 	for body, want := range map[string]string{
 		`each: [{mesage: tool.name}]`: "org/p.cue:3: rule \"r\" failed: an entry of `each` has no field \"mesage\"; did you mean \"message\"?",

@@ -12,10 +12,6 @@ import (
 
 const notATable = "this looks a key up in a list or a string, which never has it; use list.Contains"
 
-// maxRepeated bounds the bytes of a repeated string, and the elements of a repeated list.
-// One allocation that is too large would end the program before anything could report it.
-const maxRepeated = 64 << 20
-
 // addSafeguards rewrites a file's inner expressions before the outer ones, so that it never meets what it has added.
 func (in *inspector) addSafeguards(file *ast.File) {
 	ast.Walk(file, nil, func(node ast.Node) {
@@ -28,9 +24,7 @@ func (in *inspector) addSafeguards(file *ast.File) {
 				in.guardProduct(node)
 			}
 		case *ast.CallExpr:
-			if isCallOf(node, "strings", "Repeat") || isCallOf(node, "list", "Repeat") {
-				node.Args[1] = failIf(node, isTooLong(node.Args[0], node.Args[1]), tooLong, node.Args[1])
-			}
+			in.guardCall(node)
 		}
 	})
 }
@@ -69,45 +63,20 @@ func hasComputedEntries(table ast.Expr) (computed bool) {
 	return computed
 }
 
-// searchKeys writes len([for k, _ in table if k == key {true}]) > 0.
+// searchKeys asks whether any of a table's keys equals one.
 func searchKeys(table, key ast.Expr) ast.Expr {
 	loop := &ast.ForClause{Key: ast.NewIdent("mcppolKey"), Value: ast.NewIdent("_"), Source: table}
 	current := &ast.Ident{Name: loop.Key.Name, Scope: loop, Node: loop.Key}
+	return everHolds(loop, &ast.IfClause{Condition: ast.NewBinExpr(token.EQL, current, key)})
+}
+
+// everHolds writes len([CLAUSES {true}]) > 0.
+func everHolds(clauses ...ast.Clause) ast.Expr {
 	matches := &ast.Comprehension{
-		Clauses: []ast.Clause{loop, &ast.IfClause{Condition: ast.NewBinExpr(token.EQL, current, key)}},
+		Clauses: clauses,
 		Value:   &ast.StructLit{Elts: []ast.Decl{&ast.EmbedDecl{Expr: ast.NewBool(true)}}},
 	}
 	return ast.NewBinExpr(token.GTR, length(ast.NewList(matches)), number(0))
-}
-
-const tooLong = "a repetition comes to more than 64 MiB"
-
-// guardProduct bounds text * count and count * text, and leaves a product of numbers as it is.
-func (in *inspector) guardProduct(product *ast.BinaryExpr) {
-	x, y := product.X, product.Y
-	if in.mayBeText(x) {
-		product.Y = boundedCount(x, y)
-	}
-	if in.mayBeText(y) {
-		product.X = boundedCount(y, x)
-	}
-}
-
-func boundedCount(text, count ast.Expr) ast.Expr {
-	isText := succeeds(&ast.ParenExpr{X: ast.NewBinExpr(token.AND, text, ast.NewIdent("__string"))})
-	return failIf(count, choose(isText, isTooLong(text, count), ast.NewBool(false)), tooLong, count)
-}
-
-func (in *inspector) mayBeText(expr ast.Expr) bool {
-	if product, ok := expr.(*ast.BinaryExpr); ok && product.Op == token.MUL {
-		return in.mayBeText(product.X) || in.mayBeText(product.Y)
-	}
-	kind := in.typeOf(expr, 0).kind
-	return kind == "" || kind == "string"
-}
-
-func isTooLong(repeated, count ast.Expr) ast.Expr {
-	return ast.NewBinExpr(token.GTR, ast.NewBinExpr(token.MUL, length(repeated), count), number(maxRepeated))
 }
 
 // The names that begin with __ are CUE's own, whatever a policy defines.
@@ -130,4 +99,6 @@ func choose(condition, then, otherwise ast.Expr) ast.Expr {
 
 func succeeds(expr ast.Expr) ast.Expr { return ast.NewBinExpr(token.NEQ, expr, &ast.BottomLit{}) }
 
-func number(n int) ast.Expr { return ast.NewLit(token.INT, strconv.Itoa(n)) }
+func number[N int | int64](n N) ast.Expr {
+	return ast.NewLit(token.INT, strconv.FormatInt(int64(n), 10))
+}

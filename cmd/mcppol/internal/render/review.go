@@ -2,7 +2,10 @@ package render
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"mcppol.dev/mcppol/engine"
 )
@@ -48,8 +51,8 @@ func layOut(r *engine.Report, how grouping) layout {
 		}
 	}
 
-	tools := toolNames(r)
 	isAdded := addedServers(r)
+	reviews := reviewServers(r, changes, how == byFinding)
 	var abilities, texts []point
 	var routine []card
 	for i := range r.Targets {
@@ -60,7 +63,7 @@ func layOut(r *engine.Report, how grouping) layout {
 			}
 			continue
 		}
-		s := reviewServer(changes[target], tools, how == byFinding)
+		s := reviews[i]
 		l.Servers = append(l.Servers, serverLine{
 			Name:     Line(target.Title()),
 			Summary:  s.summary(isAdded[target.Name]),
@@ -128,8 +131,24 @@ type serverReview struct {
 	common map[string]int
 	// sentences are the new ones, and mentioning the new texts that name a path, an address or another tool.
 	sentences, mentioning map[string]bool
-	// The rest remember what has been shown, so that it is shown once.
+	// The rest remember what has been shown, so that it is shown once. They are dropped when the review is complete.
 	shownKeys, shownWords map[string]bool
+}
+
+// reviewServers returns a review for each of the report's targets. It takes every core, as a first approval has all of a fleet's text.
+func reviewServers(r *engine.Report, changes map[*engine.Target][]entry, full bool) []*serverReview {
+	tools := toolNames(r)
+	reviews := make([]*serverReview, len(r.Targets))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range r.Targets {
+		group.Go(func() error {
+			reviews[i] = reviewServer(changes[&r.Targets[i]], tools, full)
+			return nil
+		})
+	}
+	_ = group.Wait() // None fails.
+	return reviews
 }
 
 func reviewServer(changes []entry, tools map[string]bool, full bool) *serverReview {
@@ -162,6 +181,7 @@ func reviewServer(changes []entry, tools map[string]bool, full bool) *serverRevi
 	for i, e := range changes {
 		s.add(e, tellings[i])
 	}
+	s.shownKeys, s.shownWords = nil, nil
 	return s
 }
 
