@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/schemas"
@@ -149,7 +150,7 @@ func (c *Config) addUnreadable(name, path string, folder Folder, cause error) {
 // LeftUndiscovered returns a test of whether a name is FILE:SERVER for a host's config that exists and was not read.
 // Only a run that discovers the file can tell whether it still has that server.
 func (c *Config) LeftUndiscovered() func(name string) bool {
-	read := c.placesRead()
+	read := sync.OnceValue(c.placesRead)
 	home, _ := os.UserHomeDir() // Without one, no name begins with ~.
 	return func(name string) bool {
 		volume := filepath.VolumeName(name)
@@ -158,7 +159,7 @@ func (c *Config) LeftUndiscovered() func(name string) bool {
 		if inHome, is := strings.CutPrefix(path, "~/"); is {
 			path = filepath.Join(home, inHome)
 		}
-		if !found || !hosts.IsKnown(path) || read[samePlace(path)] {
+		if !found || !hosts.IsKnown(path) || read()[samePlace(path)] {
 			return false
 		}
 		_, err := os.Stat(path)
