@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/cli"
+	_ "mcppol.dev/mcppol/cmd/mcppol/internal/gcpace"
 )
 
 func main() { os.Exit(cli.Main()) }

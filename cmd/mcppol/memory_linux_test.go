@@ -35,6 +35,13 @@ func BenchmarkPeak(b *testing.B) {
 	measure("6MB-unchanged", empty(4, 490_000, ""), empty(4, 490_000, ""), 0, eval)
 	measure("6MB-changed", empty(4, 490_000, changed), empty(4, 490_000, ""), 2, eval)
 	measure("dense-and-under-the-limit", empty(1, 15_000, changed), empty(1, 15_000, ""), 1, eval)
+
+	flooding := func(mode string) string {
+		return `{"mcpServers":{` + numbered(24, `"s#":{"command":"rogue","args":["`+mode+`"]}`, ",") + `}}`
+	}
+	floods := []string{"eval", "--config", "after.json", "--trust-config"}
+	measure("24-flooding-with-lines", "", flooding("flood"), 2, floods)
+	measure("24-flooding-with-one-message", "", flooding("flood-message"), 2, floods)
 }
 
 func reportPeak(b *testing.B, s *sandbox, status int, args ...string) {

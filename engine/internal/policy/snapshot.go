@@ -35,8 +35,8 @@ type savedRule struct {
 	Needs, Touches    []item.Side
 	SeesAbsent        bool
 	Given, When, Hits *savedQuestion
-	Constant          Hit
-	Copied            map[string]savedCopy
+	Constant          Hit                  `json:",omitempty"`
+	Copied            map[string]savedCopy `json:",omitempty"`
 }
 
 type savedQuestion struct {

@@ -25,9 +25,6 @@ func Main() int {
 }
 
 func runUntilInterrupted() int {
-	if os.Getenv("GOGC") == "" {
-		tuneCollector()
-	}
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	defer interrupt(nil)
 	signals := make(chan os.Signal, 1)

@@ -1,6 +1,10 @@
-package cli
+// Package gcpace sets the pace of garbage collection for the program that imports it, unless GOGC does.
+//
+// It imports so little that Go initialises it before the libraries, whose own start would else cause a collection.
+package gcpace
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -14,13 +18,19 @@ const (
 	leastPercent = 40
 )
 
-// tuneCollector sets the pace of garbage collection, now and after each collection.
-func tuneCollector() {
+func init() {
+	if os.Getenv("GOGC") == "" {
+		setPace()
+	}
+}
+
+// setPace acts now, and again after each collection.
+func setPace() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
 	// An object with a pointer is never allocated together with another, so the next collection frees it.
-	runtime.AddCleanup(new(*byte), func(struct{}) { tuneCollector() }, struct{}{})
+	runtime.AddCleanup(new(*byte), func(struct{}) { setPace() }, struct{}{})
 }
 
 func gcPercent(live uint64) int {

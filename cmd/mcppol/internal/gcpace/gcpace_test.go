@@ -1,0 +1,11 @@
+package gcpace
+
+import "testing"
+
+func TestALargerHeapIsCollectedSooner(t *testing.T) {
+	for live, want := range map[uint64]int{0: 400, 1 << 20: 400, headroom: 99, 1 << 30: 40} {
+		if got := gcPercent(live); got != want {
+			t.Errorf("with %d bytes live: %d%%, want %d%%", live, got, want)
+		}
+	}
+}
