@@ -94,11 +94,15 @@ func TestOneHugeAllocationIsAnError(t *testing.T) {
 }
 
 func TestGuardedFunctionsStillWork(t *testing.T) {
+	const params = `params: {parts: *["", ""] | [...string], none: *[] | [...string]}`
 	for _, value := range []string{
 		`strings.Join([for c in strings.Split(tool.name, "") {c}], "")`,
+		`strings.Join([for c in strings.Split(tool.name, "") let d = c {let e = d, strings.Join([e, ""], "")}], "")`,
+		`strings.Join(params.parts, tool.name) + strings.Join(params.none, ",")`,
+		strings.Repeat(`strings.Join([`, 20) + `tool.name` + strings.Repeat(`], ",")`, 20),
 		`strings.Join([], ",") + strings.Join(tool.views, ",") + strings.Replace(tool.name, "x", "y", -1)`,
 	} {
-		r := loadRule(t, "import \"strings\"\n"+toolRule(`when: `+value+` == "bad"`), Options{})
+		r := loadRule(t, "import \"strings\"\n"+toolRule(`when: `+value+` == "bad"`)+params, Options{})
 		if got := outcomes(t, r, "good", "bad"); got != "quiet fires" {
 			t.Errorf("%s: %s", value, got)
 		}

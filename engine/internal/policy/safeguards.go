@@ -72,11 +72,7 @@ func searchKeys(table, key ast.Expr) ast.Expr {
 
 // everHolds writes len([CLAUSES {true}]) > 0.
 func everHolds(clauses ...ast.Clause) ast.Expr {
-	matches := &ast.Comprehension{
-		Clauses: clauses,
-		Value:   &ast.StructLit{Elts: []ast.Decl{&ast.EmbedDecl{Expr: ast.NewBool(true)}}},
-	}
-	return ast.NewBinExpr(token.GTR, length(ast.NewList(matches)), number(0))
+	return ast.NewBinExpr(token.GTR, length(ast.NewList(yielding(ast.NewBool(true), clauses...))), number(0))
 }
 
 // The names that begin with __ are CUE's own, whatever a policy defines.
@@ -90,11 +86,16 @@ func failIf(at ast.Node, condition ast.Expr, message string, otherwise ast.Expr)
 
 // choose writes [if condition {then}, otherwise][0].
 func choose(condition, then, otherwise ast.Expr) ast.Expr {
-	first := &ast.Comprehension{
-		Clauses: []ast.Clause{&ast.IfClause{Condition: condition}},
-		Value:   &ast.StructLit{Elts: []ast.Decl{&ast.EmbedDecl{Expr: then}}},
-	}
-	return &ast.IndexExpr{X: ast.NewList(first, otherwise), Index: number(0)}
+	return firstOf(yielding(then, &ast.IfClause{Condition: condition}), otherwise)
+}
+
+func firstOf(elements ...ast.Expr) ast.Expr {
+	return &ast.IndexExpr{X: ast.NewList(elements...), Index: number(0)}
+}
+
+// yielding writes CLAUSES {value}, as an element of a list.
+func yielding(value ast.Expr, clauses ...ast.Clause) ast.Expr {
+	return &ast.Comprehension{Clauses: clauses, Value: &ast.StructLit{Elts: []ast.Decl{&ast.EmbedDecl{Expr: value}}}}
 }
 
 func succeeds(expr ast.Expr) ast.Expr { return ast.NewBinExpr(token.NEQ, expr, &ast.BottomLit{}) }

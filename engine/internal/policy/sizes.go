@@ -30,7 +30,7 @@ func (in *inspector) guardCall(call *ast.CallExpr) {
 		// An item's texts are in memory already.
 		refuse(exceeds(maxEstimate, length(args[0]), length(args[1])), tooLarge)
 	case isCallOf(call, "strings", "Join", 2):
-		refuse(joinsTooMuch(args[0], args[1]), tooLarge)
+		args[0] = boundedTexts(call, args[0], args[1])
 	case isCallOf(call, "math/bits", "Lsh", 2), isCallOf(call, "math/bits", "Set", 3):
 		refuse(exceeds(maxEstimate, args[1], number(1)), tooLarge)
 	case isCallOf(call, "strconv", "FormatFloat", 4):
@@ -38,13 +38,15 @@ func (in *inspector) guardCall(call *ast.CallExpr) {
 	}
 }
 
-// joinsTooMuch asks whether the texts would be too long together if each were as long as the longest.
-func joinsTooMuch(texts, separator ast.Expr) ast.Expr {
-	// A loop of one round names a value that would else be computed again for each text.
+// boundedTexts returns the list, unless its texts would be too long together if each were as long as the longest.
+func boundedTexts(at ast.Node, list, separator ast.Expr) ast.Expr {
+	// A loop of one round names a value that would else be computed again at each mention.
+	naming, texts := loopOver("mcppolTexts", ast.NewList(list))
 	counting, count := loopOver("mcppolCount", ast.NewList(length(texts)))
 	each, text := loopOver("mcppolText", texts)
 	size := &ast.ParenExpr{X: ast.NewBinExpr(token.ADD, length(text), length(separator))}
-	return everHolds(counting, each, &ast.IfClause{Condition: exceeds(maxEstimate, size, count)})
+	tooMuch := everHolds(counting, each, &ast.IfClause{Condition: exceeds(maxEstimate, size, count)})
+	return firstOf(yielding(failIf(at, tooMuch, tooLarge, texts), naming))
 }
 
 func loopOver(name string, source ast.Expr) (loop *ast.ForClause, element ast.Expr) {

@@ -99,7 +99,7 @@ func (r *Run) chooseViews(m *member, asked []collectors.View) error {
 		views = []collectors.View{{Name: "mcppol"}}
 	}
 	if r.purpose.addsApprovedViews && m.server.Live == "" {
-		missing := slices.DeleteFunc(viewsOf(r.lock.Approved(m.name)), func(name string) bool { return hasView(views, name) })
+		missing := slices.DeleteFunc(viewsOf(r.lock.Approved(m.name)), func(name string) bool { return hosts.HasView(views, name) })
 		approved, err := hosts.Views(missing)
 		if err != nil {
 			return fmt.Errorf("%s approves %s for a view that this mcppol does not have: %w", r.lockPath, m.name, err)
@@ -117,10 +117,6 @@ func viewsOf(surface schemas.Surface) []string {
 		names = append(names, other.Views...)
 	}
 	return names
-}
-
-func hasView(views []collectors.View, name string) bool {
-	return slices.ContainsFunc(views, func(v collectors.View) bool { return v.Name == name })
 }
 
 // checkSkip refuses a skip that the policies do not allow, and drops one that has expired.

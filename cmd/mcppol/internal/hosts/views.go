@@ -38,7 +38,7 @@ func Views(names []string) ([]collectors.View, error) {
 	var views []collectors.View
 	for _, name := range chosen {
 		switch {
-		case hasView(views, name):
+		case HasView(views, name):
 		case name == ownView:
 			views = append(views, collectors.View{Name: ownView})
 		default:
@@ -62,7 +62,7 @@ func Relist(current, wanted []collectors.View) []collectors.View {
 		views = slices.Clone(current)
 	}
 	for _, view := range wanted {
-		if !hasView(views, view.Name) {
+		if !HasView(views, view.Name) {
 			view.Launch = current[0].Launch
 			views = append(views, view)
 		}
@@ -70,7 +70,8 @@ func Relist(current, wanted []collectors.View) []collectors.View {
 	return views
 }
 
-func hasView(views []collectors.View, name string) bool {
+// HasView reports whether one of the views has a name.
+func HasView(views []collectors.View, name string) bool {
 	return slices.ContainsFunc(views, func(v collectors.View) bool { return v.Name == name })
 }
 
