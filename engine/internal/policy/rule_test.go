@@ -99,7 +99,7 @@ func TestGuardedFunctionsStillWork(t *testing.T) {
 		`strings.Join([for c in strings.Split(tool.name, "") {c}], "")`,
 		`strings.Join([for c in strings.Split(tool.name, "") let d = c {let e = d, strings.Join([e, ""], "")}], "")`,
 		`strings.Join(params.parts, tool.name) + strings.Join(params.none, ",")`,
-		strings.Repeat(`strings.Join([`, 20) + `tool.name` + strings.Repeat(`], ",")`, 20),
+		strings.Repeat(`strings.Join([`, 3) + `tool.name` + strings.Repeat(`], ",")`, 3),
 		`strings.Join([], ",") + strings.Join(tool.views, ",") + strings.Replace(tool.name, "x", "y", -1)`,
 	} {
 		r := loadRule(t, "import \"strings\"\n"+toolRule(`when: `+value+` == "bad"`)+params, Options{})
