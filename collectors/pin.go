@@ -39,16 +39,23 @@ func (v *visit) pinnedFiles(ctx context.Context) (map[string]string, error) {
 	return files, nil
 }
 
-// pinName is a pin's path as every checkout spells it: relative to the entry's config if it is beside or under that, or else as given.
+// pinName is a pin's path as every checkout spells it: relative to the entry's config or else its PinRoot, if it is under that folder.
 func (v *visit) pinName(pin string) string {
-	name := filepath.Clean(pin)
-	folder, err := filepath.Abs(filepath.Dir(v.target.Config))
-	if err == nil && filepath.IsAbs(pin) && v.target.Config != "" {
-		if relative, err := filepath.Rel(folder, pin); err == nil && filepath.IsLocal(relative) {
-			name = relative
+	name := filepath.ToSlash(filepath.Clean(pin))
+	root := v.spec.PinRoot
+	if v.target.Config != "" {
+		if !filepath.IsAbs(pin) {
+			return name
 		}
+		root = filepath.Dir(v.target.Config)
 	}
-	return filepath.ToSlash(name)
+	// Without a working directory there is no relative path, and the pin stays as it was given.
+	root, _ = filepath.Abs(root)
+	path, _ := filepath.Abs(v.inDir(pin))
+	if relative, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative)
+	}
+	return name
 }
 
 // isPinned reports whether a pin covers a path.

@@ -36,7 +36,9 @@ type Server struct {
 	// PassEnv names variables of this process that a stdio server is given too.
 	PassEnv []string
 	// Pin names local files and folders that count as the server's code.
-	Pin     []string
+	Pin []string
+	// PinRoot is the folder from which pinned files are named if the entry has no Config. The default is the working directory.
+	PinRoot string
 	Sandbox Sandbox
 	SignIn  SignIn
 }

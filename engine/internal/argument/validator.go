@@ -28,7 +28,7 @@ var (
 
 // Violation is one way in which a call breaks a schema. It holds no value from the call.
 type Violation struct {
-	// Path leads to the value that is rejected. It is "" for the arguments object.
+	// Path leads to the value that is rejected or missing. It is "" for the arguments object.
 	Path    jsontext.Pointer
 	Keyword string
 }
@@ -147,6 +147,10 @@ func firstViolation(failure *jsonschema.ValidationError) *Violation {
 	violation := &Violation{Keyword: keywordOf(failure)}
 	for _, token := range failure.InstanceLocation {
 		violation.Path = violation.Path.AppendToken(token)
+	}
+	if required, ok := failure.ErrorKind.(*kind.Required); ok {
+		// The name is the schema's, and not the caller's.
+		violation.Path = violation.Path.AppendToken(required.Missing[0])
 	}
 	return violation
 }

@@ -42,7 +42,7 @@ func TestViolationsNameThePathAndKeywordAndNoValue(t *testing.T) {
 		{asArgument(`{"not":{}}`), `{"x":"hunter2"}`, &Violation{"/x", "not"}},
 		{asArgument(`false`), `{"x":"hunter2"}`, &Violation{"/x", "false"}},
 		{`{"additionalProperties":false}`, `{"hunter2":1}`, &Violation{"", "additionalProperties"}},
-		{`{"$ref":"#n","$defs":{"d":{"$anchor":"n","required":["a"]}}}`, `{}`, &Violation{"", "required"}},
+		{`{"$ref":"#n","$defs":{"d":{"$anchor":"n","required":["a"]}}}`, `{}`, &Violation{"/a", "required"}},
 		{`{"dependentSchemas":{"a":{"maxProperties":1}}}`, `{"a":1,"b":2}`, &Violation{"", "maxProperties"}},
 		{draft4 + `"properties":{"x":{"minimum":1,"exclusiveMinimum":true}}}`, `{"x":1}`, &Violation{"/x", "exclusiveMinimum"}},
 	} {

@@ -39,10 +39,13 @@ checks: "rug-pull": rules: "package-changed": rule.#Server & {
 			][0]
 		},
 		if server.fileChanges.count > 0 {
-			path:   "/code/files"
-			remedy: "review the files and accept them with `mcppol approve`, or restore them"
+			path: "/code/files"
+			remedy: [
+				if server.code.fileCount == 0 {"give the same `pin` or --pin as when it was approved"},
+				"review the files and accept them with `mcppol approve`, or restore them",
+			][0]
 			message: [
-				if server.code.fileCount == 0 {"its approval pins files, and this run pins none; give the same `pin` or --pin"},
+				if server.code.fileCount == 0 {"its approval pins files, and this run pins none with `pin` or --pin"},
 				"pinned files differ: \(strings.Join(_named, ", "))\(_more)",
 			][0]
 		},

@@ -4,7 +4,7 @@ import "mcppol.dev/rule"
 
 checks: "rug-pull": rules: "tool-changed": rule.#Tool & {
 	severity: "critical"
-	summary:  "An approved tool differs in any way."
+	summary:  "A tool has changed since it was approved."
 	details:  "Descriptions steer a model, so any new word counts, and so does a narrower schema. Only the listing is seen: a tool whose code changes behind the same definition is not."
 	remedy:   _approveAgain
 	compares: "approved"

@@ -42,7 +42,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		a.complain(statusError, err.Error())
+		// The library indents the commands that it suggests with a tab.
+		a.complain(statusError, strings.ReplaceAll(err.Error(), "\n\t", "\n  "))
 	}
 	return a.status
 }
@@ -121,6 +122,16 @@ func version() string {
 		return info.Main.Version
 	}
 	return "devel"
+}
+
+// withUsage says which arguments a command takes, where the library would only count them.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("usage: %s; see `%s --help`", cmd.UseLine(), cmd.CommandPath())
+		}
+		return nil
+	}
 }
 
 func isTerminal(w io.Writer) bool {

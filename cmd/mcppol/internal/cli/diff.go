@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -56,6 +59,9 @@ func (a *app) compareLocks(ctx context.Context, older string, flags *diffFlags) 
 	var before *collectors.Lock
 	var err error
 	if older != "" {
+		if _, err := os.Lstat(older); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s: no such file; if it is a git commit, write --base %[1]s", older)
+		}
 		before = collectors.ReadLock(older, nil)
 	} else if before, err = gate.LockAt(ctx, flags.base, flags.lock); err != nil {
 		return err

@@ -95,9 +95,9 @@ func (a *app) merge() *cobra.Command {
 		Long: `Join the JSON reports of shards, and exit as one run would have. A missing shard is an error.
 Reports of different repositories are joined if each has its own --label.`,
 		Example: "  mcppol merge shard-*.json --format markdown\n  mcppol merge repositories/*.json --output inventory.html",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			if err := outputs.spare(nil); err != nil {
+			if err := outputs.spareReports(paths); err != nil {
 				return err
 			}
 			merged, err := gate.Merge(paths)

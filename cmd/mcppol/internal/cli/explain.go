@@ -90,7 +90,7 @@ func (a *app) explain() *cobra.Command {
 		Use:     "explain RULE",
 		Short:   "Describe a rule: its risk, its remedy and its examples",
 		Example: "  mcppol explain hint-loosened\n  mcppol explain free-form-command --policy ./policy",
-		Args:    cobra.ExactArgs(1),
+		Args:    withUsage(cobra.ExactArgs(1)),
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 			rules, _ := a.packRules(cmd.Context())
 			for _, r := range rules {

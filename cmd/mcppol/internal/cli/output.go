@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
@@ -56,6 +57,9 @@ func (o *outputFlags) parse() error {
 	needsDefault := len(formats) == 0
 	for _, output := range o.outputs {
 		format, path, _ := strings.Cut(output, "=")
+		if path != "" && isMisspeltFormat(format) {
+			return fmt.Errorf("--output %s: %q is no format; use one of %s, or write ./%[1]s for a file of that name", output, format, strings.Join(render.Names(), ", "))
+		}
 		if render.Formats[format] == nil || path == "" {
 			path = cmp.Or(output, standardOutput)
 			format = formatOf(path)
@@ -84,6 +88,12 @@ func (o *outputFlags) parse() error {
 	return nil
 }
 
+// isMisspeltFormat tells a slip from the start of a file's name that has an = in it.
+func isMisspeltFormat(word string) bool {
+	isNear := func(name string) bool { return levenshtein.ComputeDistance(strings.ToLower(word), name) <= 1 }
+	return render.Formats[word] == nil && (formatByExtension["."+word] != "" || slices.ContainsFunc(render.Names(), isNear))
+}
+
 func samePlace(a, b string) bool {
 	// Without a working directory, neither could be written.
 	a, _ = filepath.Abs(a)
@@ -99,6 +109,12 @@ func (o *outputFlags) spare(inputs []string) error {
 		}
 	}
 	return nil
+}
+
+// spareReports is spare for `merge`, whose JSON may take the place of a report since it holds all of that.
+func (o *outputFlags) spareReports(reports []string) error {
+	lossy := outputFlags{destinations: slices.DeleteFunc(slices.Clone(o.destinations), func(d destination) bool { return d.format == "json" })}
+	return cmp.Or(o.spare(nil), lossy.spare(reports))
 }
 
 func checkOutput(path string, inputs []string) error {

@@ -36,7 +36,7 @@ func (a *app) policyInit() *cobra.Command {
 		Short:   "Write a first rule with its examples",
 		Long:    "Make DIR a CUE module with a working rule, and with the rule schema where editors find it.\nRun again, it only refreshes that schema.",
 		Example: "  mcppol policy init ./policy --module acme.example/mcp",
-		Args:    cobra.ExactArgs(1),
+		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
 			written, err := authoring.Init(args[0], module)
 			if err != nil {
@@ -57,7 +57,7 @@ func (a *app) policyTest() *cobra.Command {
 		Short:   "Run the examples of a policy's rules",
 		Long:    "Run each rule's examples. A rule needs one on which it fires and one on which it is quiet.\nExit status: 0 passed, 1 a rule failed, 2 the policy did not load.",
 		Example: "  mcppol policy test ./policy\n  mcppol policy test builtin",
-		Args:    cobra.ExactArgs(1),
+		Args:    withUsage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			_, err := a.test(cmd.Context(), args[0], beside)
 			return err
@@ -114,7 +114,7 @@ func (a *app) policyPublish() *cobra.Command {
 		Short:   "Test a policy, and push it to a registry as a bundle",
 		Long:    "Test DIR and push its CUE files to the OCI registry that CUE_REGISTRY names. A version is never replaced.",
 		Example: "  CUE_REGISTRY=registry.acme.example mcppol policy publish ./policy v1.2.0",
-		Args:    cobra.ExactArgs(2),
+		Args:    withUsage(cobra.ExactArgs(2)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source, err := a.test(cmd.Context(), args[0], beside)
 			if err != nil {

@@ -179,7 +179,7 @@ var companions = []struct {
 	with, without []string
 }{
 	{flags: []string{"header"}, needs: "--url", with: []string{"url"}},
-	{flags: []string{"declared"}, needs: "--url, --live or a command", with: []string{"url", "live", command}},
+	{flags: []string{"declared"}, needs: "--url, --live or a command; in a config, write servers: NAME: declared: FILE", with: []string{"url", "live", command}},
 	{flags: []string{"env"}, needs: "a command or a host", with: []string{command, "host", "host-cmd"}},
 	{flags: []string{"canary"}, needs: "--host or --host-cmd", with: []string{"host", "host-cmd"}},
 	{flags: []string{"as"}, needs: "a server to list", without: []string{"live", "facts", "host", "host-cmd"}},

@@ -114,7 +114,7 @@ func checkPlainData(name string, file *ast.File) error {
 }
 
 // wantsQuotes matches CUE's words for a number or a boolean where text belongs, as in args: [--port, 8080].
-var wantsQuotes = regexp.MustCompile(`and string \(mismatched types (int|float|bool) and string\)$`)
+var wantsQuotes = regexp.MustCompile(`and string \(mismatched types (int|float|bool) and string\)$|^illegal integer number`)
 
 // describe words CUE's errors as file:line: cause. The values that they quote may be credentials, and are left out.
 func describe(name string, line int, err error) error {
@@ -132,6 +132,9 @@ func describe(name string, line int, err error) error {
 	}
 	if wantsQuotes.MatchString(cause) {
 		cause += "; put it in quotes"
+	}
+	if strings.Contains(cause, "mismatched types string and list") {
+		cause += "; write it as a list, in brackets"
 	}
 	if path := first.Path(); len(path) > 0 {
 		cause = strings.TrimPrefix(strings.Join(path, "."), "#") + ": " + cause

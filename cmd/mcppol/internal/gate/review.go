@@ -128,6 +128,9 @@ func changedTerms(c collectors.Comparison) (notes []string) {
 	if len(approvedCode(c.Before).Releases) > 0 && len(approvedCode(c.After).Releases) == 0 {
 		note("the package of %s is no longer pinned", c.Name)
 	}
+	if len(approvedCode(c.Before).Files) > 0 && len(approvedCode(c.After).Files) == 0 {
+		note("the files of %s are no longer pinned", c.Name)
+	}
 	if c.Before.Auth.JSON != "" && c.After.Auth.JSON == "" {
 		note("the issuer of %s is no longer pinned", c.Name)
 	}

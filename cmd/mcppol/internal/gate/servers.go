@@ -58,7 +58,7 @@ var sandboxModes = []string{"", "on", "offline"}
 func (r *Run) apply(s *collectors.Server) {
 	settings := r.request.Servers
 	s.PassEnv = slices.Concat(r.config.PassEnv, settings.PassEnv)
-	s.Pin = slices.Clone(s.Pin)
+	s.Pin, s.PinRoot = slices.Clone(s.Pin), filepath.Dir(r.lockPath)
 	for _, path := range settings.Pin {
 		s.Pin = append(s.Pin, seenFrom(s.Dir, path))
 	}

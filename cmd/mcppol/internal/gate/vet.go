@@ -30,6 +30,8 @@ func (r *Run) vetAsIfApproved(ctx context.Context, target schemas.Target) string
 	earlier := server.Approved
 	server.Approved = schemas.Surface{State: schemas.Read, Source: r.lockPath, LockFormat: newestLockFormat, Launch: asApproved(server.Launch)}
 	switch {
+	case dropsPinByOversight(target):
+		server.Approved.Code = earlier.Code
 	case server.Code == nil:
 	case server.Code.Unresolved == "" || gaveUpPin(earlier, server.Launch):
 		server.Approved.Code = asApproved(server.Code)
@@ -41,6 +43,12 @@ func (r *Run) vetAsIfApproved(ctx context.Context, target schemas.Target) string
 	}
 	target.Server = &server
 	return r.judge.Objection(ctx, target)
+}
+
+// dropsPinByOversight reports whether a command line lacks the --pin of its approval. Only an edit to a config can be meant so.
+func dropsPinByOversight(target schemas.Target) bool {
+	code := target.Server.Code
+	return target.Config == "" && code != nil && len(code.Files) == 0 && len(approvedCode(target.Server.Approved).Files) > 0
 }
 
 // gaveUpPin reports whether a launch has been edited into one whose package cannot be told, as by putting

@@ -184,6 +184,9 @@ func (r *relay) tellNews(v, last *verdict) {
 		}
 		refusal.Detail = r.connection.Redact(refusal.Detail)
 		r.journal.tell("%s %.200s: %s", r.journal.verb("withholds", "would withhold"), what, explained(refusal))
+		if refusal.Part == "" && refusal.Finding != "" && last != nil && last.terms != v.terms {
+			r.journal.tell("if another launch or release has just been approved, restart the server")
+		}
 	}
 }
 
