@@ -21,7 +21,7 @@ func (in *inspector) checkComparison(node ast.Node) {
 			in.refuse(node, "single quotes make bytes, which never equal a string; use double quotes")
 		}
 	case *ast.CallExpr:
-		if isCallOf(node, "list", "Contains", 2) {
+		if functionOf(node) == "list.Contains" && len(node.Args) == 2 {
 			in.checkAlike(node, in.typeOf(node.Args[0], 0).element, in.typeOf(node.Args[1], 0))
 		}
 	case *ast.BinaryExpr:
@@ -38,17 +38,6 @@ func (in *inspector) checkComparison(node ast.Node) {
 			in.refuse(node, "& fails wherever its sides differ; did you mean &&?")
 		}
 	}
-}
-
-// isCallOf reports whether a call is of a standard package's function, with so many arguments.
-func isCallOf(call *ast.CallExpr, standardPackage, function string, arguments int) bool {
-	selected, name := selection(call.Fun)
-	from, _ := selected.(*ast.Ident)
-	if from == nil || name != function || len(call.Args) != arguments {
-		return false
-	}
-	imported, ok := from.Node.(*ast.ImportSpec)
-	return ok && strings.Trim(imported.Path.Value, `"`) == standardPackage
 }
 
 func (in *inspector) checkAlike(at ast.Node, a, b *shape) {
@@ -81,7 +70,9 @@ func (in *inspector) typeOf(expr ast.Expr, aliases int) *shape {
 	case *ast.Interpolation:
 		return &shape{kind: "string"}
 	case *ast.ListLit:
-		return &shape{kind: "list"}
+		return &shape{kind: "list", element: in.elementType(expr, aliases)}
+	case *ast.CallExpr:
+		return resultOf(expr)
 	case *ast.BinaryExpr:
 		if expr.Op == token.LAND || expr.Op == token.LOR || slices.Contains(comparisons, expr.Op) {
 			return &shape{kind: "bool"}
@@ -92,6 +83,18 @@ func (in *inspector) typeOf(expr ast.Expr, aliases int) *shape {
 		}
 	}
 	return &shape{}
+}
+
+// elementType returns the kind that all of a list's elements plainly have, or nil.
+func (in *inspector) elementType(list *ast.ListLit, aliases int) (common *shape) {
+	for _, element := range list.Elts {
+		kind := in.typeOf(element, aliases+1).kind
+		if common != nil && common.kind != kind {
+			return nil
+		}
+		common = &shape{kind: kind}
+	}
+	return common
 }
 
 func literalShape(written *ast.BasicLit) *shape {

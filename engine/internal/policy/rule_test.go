@@ -76,7 +76,10 @@ func TestARepetitionThatRunsAwayIsAnError(t *testing.T) {
 func TestOneHugeAllocationIsAnError(t *testing.T) {
 	const big = `_big: tool.name * 1_000_000, `
 	for imports, bodies := range map[string][]string{
-		`"strings"`: {`_value: strings.Replace(_big, "", _big, -1)`},
+		`"strings"`: {
+			`_value: strings.Replace(_big, "", _big, -1)`,
+			`let replace = strings.Replace, _value: (replace)(_big, "", _big, 1M)`,
+		},
 		`"strings", "list"`: {
 			`_value: strings.Join(list.Repeat([""], 10_000), _big)`,
 			`_value: strings.Join(list.Repeat([_big], 10_000), "")`,
@@ -100,11 +103,52 @@ func TestGuardedFunctionsStillWork(t *testing.T) {
 		`strings.Join([for c in strings.Split(tool.name, "") let d = c {let e = d, strings.Join([e, ""], "")}], "")`,
 		`strings.Join(params.parts, tool.name) + strings.Join(params.none, ",")`,
 		strings.Repeat(`strings.Join([`, 3) + `tool.name` + strings.Repeat(`], ",")`, 3),
+		`strings.Replace(strings.Replace(tool.name*70_000+"!", "!", tool.name*70_000, 1), tool.name, "", 139_999)`,
+		strings.Repeat(`strings.Replace(`, 30) + `tool.name` + strings.Repeat(`, "x", "y", -1)`, 30),
+		strings.Repeat(`strings.Replace(`, 30) + `tool.name` + strings.Repeat(`, "x", tool.name, -1)`, 30),
+		strings.Repeat(`strings.Join(strings.Split(`, 30) + `tool.name` + strings.Repeat(`, "x"), "y")`, 30),
 		`strings.Join([], ",") + strings.Join(tool.views, ",") + strings.Replace(tool.name, "x", "y", -1)`,
 	} {
 		r := loadRule(t, "import \"strings\"\n"+toolRule(`when: `+value+` == "bad"`)+params, Options{})
 		if got := outcomes(t, r, "good", "bad"); got != "quiet fires" {
 			t.Errorf("%s: %s", value, got)
+		}
+	}
+}
+
+func TestASearchOfAListWithAFaultInItIsAnError(t *testing.T) {
+	const tables = `_denied: [{name: "bad"}], params: {names: *["bad"] | [...string], either: [*"bad" | string], open: ["bad", ...string]}`
+	for when, want := range map[string]string{
+		`list.Contains([for d in _denied {d.name}], tool.name)`:                            "quiet fires",
+		`list.Contains(_denied, {name: tool.name})`:                                        "quiet fires",
+		`list.Contains(params.names, tool.name)`:                                           "quiet fires",
+		`list.Contains(params.either, tool.name) && list.Contains(params.open, tool.name)`: "quiet fires",
+		`!list.UniqueItems([_denied[0].name, tool.name])`:                                  "quiet fires",
+		`list.Contains([for d in _denied {d.nmae}], tool.name)`:                            "fails fails",
+		`list.Contains([for d in _denied {name: d.nmae}], {name: tool.name})`:              "fails fails",
+		`list.Contains([for side in [tool.live] {side.descripton}], "bad")`:                "fails fails",
+		`list.Contains([=~"^b"], tool.name)`:                                               "fails fails",
+		`list.Contains(["bad" | "worse"], tool.name)`:                                      "fails fails",
+		`list.UniqueItems([_denied[0].nmae, tool.name])`:                                   "fails fails",
+	} {
+		r := loadRule(t, "import \"list\"\n"+toolRule(`when: `+when)+tables, Options{})
+		if got := outcomes(t, r, "good", "bad"); got != want {
+			t.Errorf("%s: %s", when, got)
+		}
+	}
+}
+
+func TestAComparisonWithAResultOfAnotherKindIsRefused(t *testing.T) {
+	for _, when := range []string{
+		`strings.Split(tool.name, "_") == "a"`,
+		`len(tool.name) == "1"`,
+		`strings.ToLower(tool.name) == 1`,
+		`list.Contains([["a", "b"]], tool.name)`,
+		`list.Contains(["1", "2"], len(tool.name))`,
+	} {
+		imports := `import ("mcppol.dev/rule", "list", "strings"), _used: list.Take(strings.Fields(""), 0)` + "\n"
+		if _, err := Load(treeOf("org", imports+toolRule(`when: `+when)), Options{}); !strings.Contains(fmt.Sprint(err), "which it never equals") {
+			t.Errorf("%s: %v", when, err)
 		}
 	}
 }

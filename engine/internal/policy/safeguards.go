@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strconv"
 
 	"cuelang.org/go/cue/ast"
@@ -24,7 +25,8 @@ func (in *inspector) addSafeguards(file *ast.File) {
 				in.guardProduct(node)
 			}
 		case *ast.CallExpr:
-			in.guardCall(node)
+			in.guardSize(node)
+			in.guardSearch(node)
 		}
 	})
 }
@@ -44,6 +46,29 @@ func guardLookup(comparison *ast.BinaryExpr, table, key ast.Expr) {
 	// The comparison keeps its operator. In place of _|_ stands what is false, unless it fails.
 	isSound := failIf(table, ast.NewBinExpr(token.LOR, isList, isText), notATable, ast.NewBinExpr(token.LAND, tableIsSound, keyIsText))
 	comparison.Y = &ast.UnaryExpr{Op: token.NOT, X: isSound}
+}
+
+// guardSearch makes an element that cannot be computed an error. These functions would take it for one that equals nothing.
+func (in *inspector) guardSearch(call *ast.CallExpr) {
+	function := functionOf(call)
+	searches := function == "list.Contains" && len(call.Args) == 2 || function == "list.UniqueItems" && len(call.Args) == 1
+	if !searches || in.isSurelyConcrete(call.Args[0]) {
+		return
+	}
+	// A comparison fails on whatever is not concrete, however deep in the list.
+	call.Args[0] = checked(call.Args[0], func(list ast.Expr) ast.Expr { return choose(ast.NewBinExpr(token.EQL, list, list), list, list) })
+}
+
+// isSurelyConcrete reports whether a list is a parameter, is written out, or is made of an item's fields whose names have been checked.
+func (in *inspector) isSurelyConcrete(list ast.Expr) bool {
+	if parameterPath(list) != nil {
+		return true
+	}
+	if ref := in.resolve(list, 0); ref != nil {
+		return !ref.insideOpen
+	}
+	written, ok := unaliased(list).(*ast.ListLit)
+	return ok && !slices.ContainsFunc(written.Elts, func(element ast.Expr) bool { return !isLiteral(element) })
 }
 
 // hasComputedEntries reports whether a table is written out in this file, with a value that refers to something.
@@ -78,6 +103,17 @@ func everHolds(clauses ...ast.Clause) ast.Expr {
 // The names that begin with __ are CUE's own, whatever a policy defines.
 
 func length(of ast.Expr) ast.Expr { return ast.NewCall(ast.NewIdent("__len"), of) }
+
+// checked writes [for v in [value] {check(v)}][0]. A check that held the value itself several times would double at each nested call.
+func checked(value ast.Expr, check func(named ast.Expr) ast.Expr) ast.Expr {
+	naming, named := loopOver("mcppolValue", ast.NewList(value))
+	return firstOf(yielding(check(named), naming))
+}
+
+func loopOver(name string, source ast.Expr) (loop *ast.ForClause, element ast.Expr) {
+	loop = &ast.ForClause{Value: ast.NewIdent(name), Source: source}
+	return loop, &ast.Ident{Name: name, Scope: loop, Node: loop.Value}
+}
 
 func failIf(at ast.Node, condition ast.Expr, message string, otherwise ast.Expr) ast.Expr {
 	fail := &ast.Ident{Name: "__error", NamePos: at.Pos()}

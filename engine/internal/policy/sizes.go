@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"strings"
+
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/token"
 )
@@ -17,41 +19,48 @@ const (
 	tooLarge    = "a value could come to more than 4 GiB"
 )
 
-// guardCall bounds the functions of CUE's library that allocate their whole result at once.
-func (in *inspector) guardCall(call *ast.CallExpr) {
+// guardSize bounds the functions of CUE's library that allocate their whole result at once.
+func (in *inspector) guardSize(call *ast.CallExpr) {
 	args := call.Args
 	refuse := func(condition ast.Expr, message string) { args[1] = failIf(call, condition, message, args[1]) }
-	switch {
-	case isCallOf(call, "strings", "Repeat", 2), isCallOf(call, "list", "Repeat", 2):
+	switch function := functionOf(call); {
+	case len(args) == 2 && (function == "strings.Repeat" || function == "list.Repeat"):
 		refuse(isTooLong(args[0], args[1]), tooLong)
-	case isCallOf(call, "strings", "Replace", 4):
-		refuse(exceeds(maxEstimate, length(args[0]), length(args[2])), tooLarge)
-	case isCallOf(call, "strings", "Join", 2) && in.resolve(args[0], 0) != nil:
-		// An item's texts are in memory already.
-		refuse(exceeds(maxEstimate, length(args[0]), length(args[1])), tooLarge)
-	case isCallOf(call, "strings", "Join", 2):
-		args[0] = boundedTexts(call, args[0], args[1])
-	case isCallOf(call, "math/bits", "Lsh", 2), isCallOf(call, "math/bits", "Set", 3):
+	case len(args) == 4 && function == "strings.Replace" && !isLiteral(args[2]):
+		args[0] = checked(args[0], func(text ast.Expr) ast.Expr {
+			count := choose(ast.NewBinExpr(token.GEQ, args[3], number(0)), args[3], length(text))
+			tooMuch := ast.NewBinExpr(token.LAND, exceeds(maxEstimate, length(text), length(args[2])), exceeds(maxEstimate, count, length(args[2])))
+			// CUE would evaluate a bare name's expression afresh, which doubles the work at each nested call.
+			return failIf(call, tooMuch, tooLarge, ast.NewBinExpr(token.ADD, text, ast.NewString("")))
+		})
+	case len(args) == 2 && function == "strings.Join" && !(in.isInMemory(args[0]) && isLiteral(args[1])):
+		args[0] = checked(args[0], func(texts ast.Expr) ast.Expr { return failIf(call, joinsTooMuch(texts, args[1]), tooLarge, texts) })
+	case len(args) >= 2 && (function == "math/bits.Lsh" || function == "math/bits.Set"):
 		refuse(exceeds(maxEstimate, args[1], number(1)), tooLarge)
-	case isCallOf(call, "strconv", "FormatFloat", 4):
+	case len(args) == 4 && function == "strconv.FormatFloat":
 		refuse(exceeds(maxEstimate, args[2], number(1)), tooLarge)
 	}
 }
 
-// boundedTexts returns the list, unless its texts would be too long together if each were as long as the longest.
-func boundedTexts(at ast.Node, list, separator ast.Expr) ast.Expr {
-	// A loop of one round names a value that would else be computed again at each mention.
-	naming, texts := loopOver("mcppolTexts", ast.NewList(list))
+// isLiteral reports whether a value is written out. A text can grow only step by step with such a separator or replacement.
+func isLiteral(expr ast.Expr) bool {
+	_, is := unaliased(expr).(*ast.BasicLit)
+	return is
+}
+
+// isInMemory reports whether a list is of texts that each have bytes of their own: an item's, or the pieces of one text.
+func (in *inspector) isInMemory(texts ast.Expr) bool {
+	call, isCall := unaliased(texts).(*ast.CallExpr)
+	return in.resolve(texts, 0) != nil || isCall && strings.HasPrefix(functionOf(call), "strings.")
+}
+
+// joinsTooMuch asks whether the texts would be too long together if each were as long as the longest.
+func joinsTooMuch(texts, separator ast.Expr) ast.Expr {
+	// A loop of one round keeps the list from being counted again for each text.
 	counting, count := loopOver("mcppolCount", ast.NewList(length(texts)))
 	each, text := loopOver("mcppolText", texts)
 	size := &ast.ParenExpr{X: ast.NewBinExpr(token.ADD, length(text), length(separator))}
-	tooMuch := everHolds(counting, each, &ast.IfClause{Condition: exceeds(maxEstimate, size, count)})
-	return firstOf(yielding(failIf(at, tooMuch, tooLarge, texts), naming))
-}
-
-func loopOver(name string, source ast.Expr) (loop *ast.ForClause, element ast.Expr) {
-	loop = &ast.ForClause{Value: ast.NewIdent(name), Source: source}
-	return loop, &ast.Ident{Name: name, Scope: loop, Node: loop.Value}
+	return everHolds(counting, each, &ast.IfClause{Condition: exceeds(maxEstimate, size, count)})
 }
 
 // exceeds writes size * count > limit.
