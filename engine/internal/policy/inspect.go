@@ -84,6 +84,7 @@ func (in *inspector) inspect(file *ast.File) error {
 		in.checkComparison(node)
 	})
 	in.addSafeguards(file)
+	repeatDefaults(file)
 	for body, unevaluated := range in.setAside {
 		body.Elts = append(body.Elts, unevaluated)
 	}

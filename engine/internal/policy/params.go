@@ -191,8 +191,15 @@ func (l *loader) isConfigurable(declarer *pkg, name string) bool {
 func (l *loader) valuesOf(packages []*pkg, declared map[*pkg]parameters) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	for _, p := range packages {
+		root, err := l.evaluate(p)
+		if err != nil {
+			return nil, err
+		}
 		for _, name := range slices.Sorted(maps.Keys(declared[p])) {
 			value := declared[p][name]
+			if err := checkDefault(root, name); err != nil && p.mayRead(name) {
+				return nil, err
+			}
 			if err := value.Validate(); err != nil {
 				return nil, describe(err)
 			}

@@ -3,6 +3,7 @@ package policy
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"mcppol.dev/mcppol/schemas"
@@ -44,6 +45,23 @@ if params.tier == "dev" {enforce: configurable: ["most"]}`
 	} {
 		if got := valuesGiven(text, Options{Params: c.given}); got != c.want {
 			t.Errorf("%v\ngot  %s\nwant %s", c.given, got, c.want)
+		}
+	}
+}
+
+func TestAFaultInADefaultIsRefused(t *testing.T) {
+	const rest = `
+_lists: denied: ["run"]
+enforce: require: params.names`
+	for params, want := range map[string]string{
+		`params: names: *_lists.denied | [...string]`:                         `{"names":["run"]}`,
+		`params: {first: string, names: *[first] | [...string]}`:              `{"first":"given","names":["given"]}`,
+		`params: names: *_lists.dneied | [...string]`:                         "undefined field: dneied",
+		`params: names: [...string] | *[for l in [_lists] {l.dneied[0]}]`:     "undefined field: dneied",
+		`params: "the rest": *_lists.dneied | [], params: names: *["a"] | []`: `{"names":["a"],"the rest":[]}`,
+	} {
+		if got := valuesGiven(params+rest, Options{Params: []Param{flag("first", "given")}}); !strings.HasSuffix(got, want) {
+			t.Errorf("%s\ngot  %s\nwant %s", params, got, want)
 		}
 	}
 }

@@ -127,6 +127,8 @@ func TestASearchOfAListWithAFaultInItIsAnError(t *testing.T) {
 		`list.Contains([for d in _denied {d.nmae}], tool.name)`:                            "fails fails",
 		`list.Contains([for d in _denied {name: d.nmae}], {name: tool.name})`:              "fails fails",
 		`list.Contains([for side in [tool.live] {side.descripton}], "bad")`:                "fails fails",
+		`list.MatchN([tool.name], >0, =~"^b")`:                                             "quiet fires",
+		`!list.MatchN([_denied[0].nmae], >0, tool.name)`:                                   "fails fails",
 		`list.Contains([=~"^b"], tool.name)`:                                               "fails fails",
 		`list.Contains(["bad" | "worse"], tool.name)`:                                      "fails fails",
 		`list.UniqueItems([_denied[0].nmae, tool.name])`:                                   "fails fails",

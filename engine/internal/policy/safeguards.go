@@ -48,11 +48,13 @@ func guardLookup(comparison *ast.BinaryExpr, table, key ast.Expr) {
 	comparison.Y = &ast.UnaryExpr{Op: token.NOT, X: isSound}
 }
 
+// searches gives the number of arguments of each function that searches its first. With one fewer, it is a constraint.
+var searches = map[string]int{"list.Contains": 2, "list.UniqueItems": 1, "list.MatchN": 3}
+
 // guardSearch makes an element that cannot be computed an error. These functions would take it for one that equals nothing.
 func (in *inspector) guardSearch(call *ast.CallExpr) {
-	function := functionOf(call)
-	searches := function == "list.Contains" && len(call.Args) == 2 || function == "list.UniqueItems" && len(call.Args) == 1
-	if !searches || in.isSurelyConcrete(call.Args[0]) {
+	arguments, isSearch := searches[functionOf(call)]
+	if !isSearch || len(call.Args) != arguments || in.isSurelyConcrete(call.Args[0]) {
 		return
 	}
 	// A comparison fails on whatever is not concrete, however deep in the list.
@@ -67,6 +69,10 @@ func (in *inspector) isSurelyConcrete(list ast.Expr) bool {
 	if ref := in.resolve(list, 0); ref != nil {
 		return !ref.insideOpen
 	}
+	return isListOfLiterals(list)
+}
+
+func isListOfLiterals(list ast.Expr) bool {
 	written, ok := unaliased(list).(*ast.ListLit)
 	return ok && !slices.ContainsFunc(written.Elts, func(element ast.Expr) bool { return !isLiteral(element) })
 }

@@ -26,20 +26,44 @@ func (in *inspector) guardSize(call *ast.CallExpr) {
 	switch function := functionOf(call); {
 	case len(args) == 2 && (function == "strings.Repeat" || function == "list.Repeat"):
 		refuse(isTooLong(args[0], args[1]), tooLong)
-	case len(args) == 4 && function == "strings.Replace" && !isLiteral(args[2]):
-		args[0] = checked(args[0], func(text ast.Expr) ast.Expr {
-			count := choose(ast.NewBinExpr(token.GEQ, args[3], number(0)), args[3], length(text))
-			tooMuch := ast.NewBinExpr(token.LAND, exceeds(maxEstimate, length(text), length(args[2])), exceeds(maxEstimate, count, length(args[2])))
-			// CUE would evaluate a bare name's expression afresh, which doubles the work at each nested call.
-			return failIf(call, tooMuch, tooLarge, ast.NewBinExpr(token.ADD, text, ast.NewString("")))
-		})
-	case len(args) == 2 && function == "strings.Join" && !(in.isInMemory(args[0]) && isLiteral(args[1])):
-		args[0] = checked(args[0], func(texts ast.Expr) ast.Expr { return failIf(call, joinsTooMuch(texts, args[1]), tooLarge, texts) })
+	case len(args) == 4 && function == "strings.Replace":
+		guardReplace(call)
+	case len(args) == 2 && function == "strings.Join":
+		in.guardJoin(call)
 	case len(args) >= 2 && (function == "math/bits.Lsh" || function == "math/bits.Set"):
 		refuse(exceeds(maxEstimate, args[1], number(1)), tooLarge)
 	case len(args) == 4 && function == "strconv.FormatFloat":
 		refuse(exceeds(maxEstimate, args[2], number(1)), tooLarge)
 	}
+}
+
+func guardReplace(call *ast.CallExpr) {
+	replacement, most := call.Args[2], call.Args[3]
+	if isLiteral(replacement) {
+		return
+	}
+	call.Args[0] = checked(call.Args[0], func(text ast.Expr) ast.Expr {
+		allowed := choose(ast.NewBinExpr(token.GEQ, most, number(0)), most, length(text))
+		tooMuch := ast.NewBinExpr(token.LAND, exceeds(maxEstimate, length(replacement), length(text)), exceeds(maxEstimate, length(replacement), allowed))
+		// CUE would evaluate a bare name's expression afresh, which doubles the work at each nested call.
+		return failIf(call, tooMuch, tooLarge, ast.NewBinExpr(token.ADD, text, ast.NewString("")))
+	})
+}
+
+// guardJoin asks whether the texts would be too long together if each were as long as the longest.
+func (in *inspector) guardJoin(call *ast.CallExpr) {
+	separator := call.Args[1]
+	if in.isInMemory(call.Args[0]) && isLiteral(separator) {
+		return
+	}
+	call.Args[0] = checked(call.Args[0], func(texts ast.Expr) ast.Expr {
+		// A loop of one round keeps the list from being counted again for each text.
+		counting, count := loopOver("mcppolCount", ast.NewList(length(texts)))
+		each, text := loopOver("mcppolText", texts)
+		size := &ast.ParenExpr{X: ast.NewBinExpr(token.ADD, length(text), length(separator))}
+		tooMuch := everHolds(counting, each, &ast.IfClause{Condition: exceeds(maxEstimate, size, count)})
+		return failIf(call, tooMuch, tooLarge, texts)
+	})
 }
 
 // isLiteral reports whether a value is written out. A text can grow only step by step with such a separator or replacement.
@@ -52,15 +76,6 @@ func isLiteral(expr ast.Expr) bool {
 func (in *inspector) isInMemory(texts ast.Expr) bool {
 	call, isCall := unaliased(texts).(*ast.CallExpr)
 	return in.resolve(texts, 0) != nil || isCall && strings.HasPrefix(functionOf(call), "strings.")
-}
-
-// joinsTooMuch asks whether the texts would be too long together if each were as long as the longest.
-func joinsTooMuch(texts, separator ast.Expr) ast.Expr {
-	// A loop of one round keeps the list from being counted again for each text.
-	counting, count := loopOver("mcppolCount", ast.NewList(length(texts)))
-	each, text := loopOver("mcppolText", texts)
-	size := &ast.ParenExpr{X: ast.NewBinExpr(token.ADD, length(text), length(separator))}
-	return everHolds(counting, each, &ast.IfClause{Condition: exceeds(maxEstimate, size, count)})
 }
 
 // exceeds writes size * count > limit.
