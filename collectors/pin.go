@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcppol.dev/mcppol/collectors/internal/tree"
@@ -28,7 +30,11 @@ func (v *visit) pinnedFiles(ctx context.Context) (map[string]string, error) {
 
 	files := map[string]string{}
 	for _, pin := range v.spec.Pin {
-		err := tree.Digests(ctx, files, v.inDir(pin), v.pinName(pin), isLock)
+		own := map[string]string{}
+		err := tree.Digests(ctx, own, v.inDir(pin), v.pinName(pin), isLock)
+		if err == nil {
+			err = addFiles(files, own)
+		}
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("pin %s was not read within %s", pin, v.options.Timeout)
 		}
@@ -39,7 +45,19 @@ func (v *visit) pinnedFiles(ctx context.Context) (map[string]string, error) {
 	return files, nil
 }
 
-// pinName is a pin's path as every checkout spells it: relative to the entry's config or else its PinRoot, if it is under that folder.
+// addFiles refuses two files of one name, since one would hide a change to the other.
+func addFiles(to, from map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(from)) {
+		if earlier, taken := to[name]; taken && earlier != from[name] {
+			return fmt.Errorf("another pin has another file that is also called %s; name both from the same folder", name)
+		}
+		to[name] = from[name]
+	}
+	return nil
+}
+
+// pinName is a pin's path as every checkout spells it: relative to the entry's config, or else to its PinRoot.
+// Only an absolute path that leads elsewhere stays as it was given.
 func (v *visit) pinName(pin string) string {
 	name := filepath.ToSlash(filepath.Clean(pin))
 	root := v.spec.PinRoot
@@ -52,7 +70,7 @@ func (v *visit) pinName(pin string) string {
 	// Without a working directory there is no relative path, and the pin stays as it was given.
 	root, _ = filepath.Abs(root)
 	path, _ := filepath.Abs(v.inDir(pin))
-	if relative, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(relative) {
+	if relative, err := filepath.Rel(root, path); err == nil && (filepath.IsLocal(relative) || !filepath.IsAbs(pin)) {
 		return filepath.ToSlash(relative)
 	}
 	return name

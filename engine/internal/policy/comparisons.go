@@ -21,6 +21,9 @@ func (in *inspector) checkComparison(node ast.Node) {
 			in.refuse(node, "single quotes make bytes, which never equal a string; use double quotes")
 		}
 	case *ast.CallExpr:
+		if strings.HasPrefix(functionOf(node), "regexp.") && functionOf(node) != "regexp.QuoteMeta" && len(node.Args) > 0 {
+			in.checkPattern(node.Args[0])
+		}
 		if functionOf(node) == "list.Contains" && len(node.Args) == 2 {
 			in.checkAlike(node, in.typeOf(node.Args[0], 0).element, in.typeOf(node.Args[1], 0))
 		}
@@ -28,9 +31,7 @@ func (in *inspector) checkComparison(node ast.Node) {
 		left, right := in.typeOf(node.X, 0), in.typeOf(node.Y, 0)
 		switch {
 		case node.Op == token.MAT || node.Op == token.NMAT:
-			if len(right.values) == 1 && strings.Contains(right.values[0], "\b") {
-				in.refuse(node, `\b in a quoted string is a backspace, and no word boundary; write the pattern as #"…"#`)
-			}
+			in.checkPattern(node.Y)
 			in.checkAlike(node, left, &shape{kind: "string"})
 		case slices.Contains(comparisons, node.Op):
 			in.checkAlike(node, left, right)
@@ -42,6 +43,11 @@ func (in *inspector) checkComparison(node ast.Node) {
 
 func (in *inspector) checkAlike(at ast.Node, a, b *shape) {
 	if a == nil || b == nil || a.kind == "" || b.kind == "" {
+		return
+	}
+	// A setting that is null or false until someone fills it in is meant to equal nothing.
+	isOff := func(s *shape) bool { return s.kind == "null" || s.kind == "bool" }
+	if (a.inferred || b.inferred) && (isOff(a) || isOff(b)) {
 		return
 	}
 	if len(a.values) < len(b.values) {
@@ -71,6 +77,11 @@ func (in *inspector) typeOf(expr ast.Expr, aliases int) *shape {
 		return &shape{kind: "string"}
 	case *ast.ListLit:
 		return &shape{kind: "list", element: in.elementType(expr, aliases)}
+	case *ast.StructLit:
+		// A struct that embeds something may be that thing.
+		if len(fieldsOf(expr)) == len(expr.Elts) && slices.ContainsFunc(fieldsOf(expr), isRegular) {
+			return &shape{kind: "struct", inferred: true}
+		}
 	case *ast.CallExpr:
 		return resultOf(expr)
 	case *ast.BinaryExpr:
@@ -85,6 +96,8 @@ func (in *inspector) typeOf(expr ast.Expr, aliases int) *shape {
 	return &shape{}
 }
 
+func isRegular(field *ast.Field) bool { return strings.TrimLeft(label(field), "_#") == label(field) }
+
 // elementType returns the kind that all of a list's elements plainly have, or nil.
 func (in *inspector) elementType(list *ast.ListLit, aliases int) (common *shape) {
 	for _, element := range list.Elts {
@@ -92,7 +105,7 @@ func (in *inspector) elementType(list *ast.ListLit, aliases int) (common *shape)
 		if common != nil && common.kind != kind {
 			return nil
 		}
-		common = &shape{kind: kind}
+		common = &shape{kind: kind, inferred: true}
 	}
 	return common
 }

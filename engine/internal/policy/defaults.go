@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"encoding/hex"
+	"strings"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
@@ -13,11 +14,15 @@ import (
 // is therefore repeated in a definition beside its parameter, where a fault in it shows.
 
 func repeatDefaults(file *ast.File) {
+	var bodies []*ast.StructLit
 	for _, block := range parameterBlocks(file) {
-		body, ok := block.(*ast.StructLit)
-		if !ok {
-			continue
-		}
+		walk(block, func(node ast.Node) {
+			if body, ok := node.(*ast.StructLit); ok {
+				bodies = append(bodies, body)
+			}
+		})
+	}
+	for _, body := range bodies {
 		for _, parameter := range fieldsOf(body) {
 			if value := defaultOf(parameter.Value); value != nil && label(parameter) != "" {
 				body.Elts = append(body.Elts, &ast.Field{Label: ast.NewIdent(defaultName(label(parameter))), Value: value})
@@ -37,19 +42,29 @@ func defaultOf(choice ast.Expr) ast.Expr {
 		if choice.Op == token.MUL && !isLiteral(choice.X) && !isListOfLiterals(choice.X) {
 			return choice.X
 		}
+	case *ast.ParenExpr:
+		return defaultOf(choice.X)
 	case *ast.BinaryExpr:
-		if choice.Op == token.OR {
+		if choice.Op == token.OR || choice.Op == token.AND {
 			return cmp.Or(defaultOf(choice.X), defaultOf(choice.Y))
 		}
 	}
 	return nil
 }
 
-// checkDefault reports a fault in the default of one of a package's parameters.
-func checkDefault(root cue.Value, parameter string) error {
-	repeated := root.LookupPath(cue.MakePath(cue.Str("params"), cue.Def(defaultName(parameter))))
-	if !repeated.Exists() {
-		return nil
+// checkDefault reports a misspelling in the default of a struct's field, or of any field inside that.
+func checkDefault(holder cue.Value, name string) error {
+	value := field(holder, name)
+	if repeated := holder.LookupPath(cue.MakePath(cue.Def(defaultName(name)))); repeated.Exists() {
+		// One that waits for a value, as in a template, is not at fault.
+		if err := repeated.Validate(cue.Concrete(true)); err != nil && strings.Contains(causeOf(err), "undefined field") {
+			return problemAt(value.Pos(), "the default of %q cannot be computed: %s", name, causeOf(err))
+		}
 	}
-	return describe(repeated.Validate(cue.Concrete(true)))
+	for inner := range members(value) {
+		if err := checkDefault(value, inner); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -30,6 +30,8 @@ type inspector struct {
 	asked map[string]bool
 	// versions holds, by file name, what tells a file from another of that name.
 	versions map[string]string
+	// topLevel holds, by name, the values of the top-level fields in the package being inspected.
+	topLevel map[string][]ast.Expr
 	problems []error
 }
 
@@ -63,6 +65,20 @@ func walk(root ast.Node, visit func(ast.Node)) {
 		visit(node)
 		return true
 	}, nil)
+}
+
+func (in *inspector) inspectPackage(files []*ast.File) error {
+	in.topLevel = map[string][]ast.Expr{}
+	for _, file := range files {
+		for _, field := range fieldsOf(&ast.StructLit{Elts: file.Decls}) {
+			in.topLevel[label(field)] = append(in.topLevel[label(field)], field.Value)
+		}
+	}
+	var problems []error
+	for _, file := range files {
+		problems = append(problems, in.inspect(file))
+	}
+	return errors.Join(problems...)
 }
 
 func (in *inspector) inspect(file *ast.File) error {

@@ -54,4 +54,6 @@ var results = map[string]string{
 	"regexp.Find": "string", "regexp.ReplaceAll": "string",
 }
 
-func resultOf(call *ast.CallExpr) *shape { return &shape{kind: results[functionOf(call)]} }
+func resultOf(call *ast.CallExpr) *shape {
+	return &shape{kind: results[functionOf(call)], inferred: true}
+}

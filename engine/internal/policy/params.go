@@ -78,7 +78,7 @@ func (l *loader) setParameters(given []Param) (map[string]json.RawMessage, error
 			return nil, err
 		}
 	}
-	return l.valuesOf(declaring, declared)
+	return l.valuesOf(declaring, declared, given)
 }
 
 func (p *pkg) declaresParameters() bool {
@@ -188,7 +188,7 @@ func (l *loader) isConfigurable(declarer *pkg, name string) bool {
 
 // valuesOf returns each parameter's value as JSON. One that has none is refused if the policy reads it.
 // If not, it may be a part of a template that is called `params`, as it could be before there were parameters.
-func (l *loader) valuesOf(packages []*pkg, declared map[*pkg]parameters) (map[string]json.RawMessage, error) {
+func (l *loader) valuesOf(packages []*pkg, declared map[*pkg]parameters, given []Param) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	for _, p := range packages {
 		root, err := l.evaluate(p)
@@ -197,7 +197,8 @@ func (l *loader) valuesOf(packages []*pkg, declared map[*pkg]parameters) (map[st
 		}
 		for _, name := range slices.Sorted(maps.Keys(declared[p])) {
 			value := declared[p][name]
-			if err := checkDefault(root, name); err != nil && p.mayRead(name) {
+			isGiven := slices.ContainsFunc(given, func(param Param) bool { return param.Name == name })
+			if err := checkDefault(field(root, "params"), name); err != nil && !isGiven && p.mayRead(name) {
 				return nil, err
 			}
 			if err := value.Validate(); err != nil {

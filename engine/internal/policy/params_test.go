@@ -54,11 +54,16 @@ func TestAFaultInADefaultIsRefused(t *testing.T) {
 _lists: denied: ["run"]
 enforce: require: params.names`
 	for params, want := range map[string]string{
-		`params: names: *_lists.denied | [...string]`:                         `{"names":["run"]}`,
-		`params: {first: string, names: *[first] | [...string]}`:              `{"first":"given","names":["given"]}`,
-		`params: names: *_lists.dneied | [...string]`:                         "undefined field: dneied",
-		`params: names: [...string] | *[for l in [_lists] {l.dneied[0]}]`:     "undefined field: dneied",
-		`params: "the rest": *_lists.dneied | [], params: names: *["a"] | []`: `{"names":["a"],"the rest":[]}`,
+		`params: names: *_lists.denied | [...string]`:                                           `{"names":["run"]}`,
+		`params: {first: string, names: *[first] | [...string]}`:                                `{"first":"given","names":["given"]}`,
+		`params: names: *_lists.dneied | [...string]`:                                           "undefined field: dneied",
+		`params: names: [...string] | *[for l in [_lists] {l.dneied[0]}]`:                       "undefined field: dneied",
+		`params: names: [...] & (*_lists.dneied | [...string])`:                                 "undefined field: dneied",
+		`params: #P & {names: *_lists.dneied | [...string]}, #P: names: [...string]`:            `the default of "names" cannot be computed: undefined field: dneied`,
+		`params: {names: ["a"], deep: er: *_lists.dneied | [...string]}, _read: params.deep.er`: "undefined field: dneied",
+		`params: {first: *_lists.dneied | string, names: [params.first]}`:                       `{"first":"given","names":["given"]}`,
+		`params: {b?: string, names: *[b] | ["a", ...string]}`:                                  `{"names":["a"]}`,
+		`params: "the rest": *_lists.dneied | [], params: names: *["a"] | []`:                   `{"names":["a"],"the rest":[]}`,
 	} {
 		if got := valuesGiven(params+rest, Options{Params: []Param{flag("first", "given")}}); !strings.HasSuffix(got, want) {
 			t.Errorf("%s\ngot  %s\nwant %s", params, got, want)

@@ -38,13 +38,11 @@ func (l *loader) parse(tree Tree) (string, error) {
 	digest := digestOf(files)
 
 	packages := map[string]*pkg{}
-	var problems []error
 	for _, file := range files {
 		if file.err != nil {
-			problems = append(problems, describe(file.err))
+			unreadable = errors.Join(describe(file.err), unreadable)
 			break
 		}
-		problems = append(problems, l.inspect(file.syntax))
 		folder, name := path.Dir(file.name), file.syntax.PackageName()
 		key := folder + ":" + name
 		if packages[key] == nil {
@@ -52,8 +50,10 @@ func (l *loader) parse(tree Tree) (string, error) {
 		}
 		packages[key].files = append(packages[key].files, file.syntax)
 	}
+	var problems []error
 	for _, key := range slices.Sorted(maps.Keys(packages)) {
 		l.packages = append(l.packages, packages[key])
+		problems = append(problems, l.inspectPackage(packages[key].files))
 	}
 	return digest, errors.Join(append(problems, unreadable)...)
 }

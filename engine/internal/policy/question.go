@@ -30,6 +30,7 @@ type answer struct {
 func (q *question) readsItem() bool { return q != nil && len(q.reads.inner) > 0 }
 
 // fillsAlike reports whether two questions of one rule put the same fields into the same CUE.
+// A snapshot gives two questions one excerpt where that pays: see [Rule.evaluatedWith].
 func (q *question) fillsAlike(other *question) bool {
 	return q.excerpt == other.excerpt && q.reads.equals(&other.reads)
 }

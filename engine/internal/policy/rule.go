@@ -132,10 +132,14 @@ func (r *Rule) bounded(ctx context.Context, deadline time.Duration, work func() 
 	case errors.Is(err, errOverrun):
 		return answer{}, fmt.Errorf("%s: rule %q overran its deadline of %s", r.At, r.ID, deadline)
 	case err != nil:
-		cause := cueerrors.StringWithConfig(cueerrors.Errors(err)[0], &cueerrors.Config{OmitPath: true})
-		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, cause)
+		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, causeOf(err))
 	}
 	return result, nil
+}
+
+// causeOf words CUE's first error without its path, which may hold names that the policy did not write.
+func causeOf(err error) string {
+	return cueerrors.StringWithConfig(cueerrors.Errors(err)[0], &cueerrors.Config{OmitPath: true})
 }
 
 func readGiven(v cue.Value) (answer, error) {

@@ -116,24 +116,35 @@ func TestGuardedFunctionsStillWork(t *testing.T) {
 	}
 }
 
+// CUE refuses an import that nothing uses.
+const imports = `import ("mcppol.dev/rule", "list", "strings"), _used: list.Take(strings.Fields(""), 0)` + "\n"
+
 func TestASearchOfAListWithAFaultInItIsAnError(t *testing.T) {
-	const tables = `_denied: [{name: "bad"}], params: {names: *["bad"] | [...string], either: [*"bad" | string], open: ["bad", ...string]}`
+	const tables = `_denied: [{name: "bad"}], params: {names: *["bad"] | [...string], either: [*"bad" | string], open: ["bad", ...string]}
+_#has: {all: _, one: _, holds: list.Contains(all, one)}
+` + secondFile + `_typos: [for d in _denied {d.nmae}]`
 	for when, want := range map[string]string{
-		`list.Contains([for d in _denied {d.name}], tool.name)`:                            "quiet fires",
-		`list.Contains(_denied, {name: tool.name})`:                                        "quiet fires",
-		`list.Contains(params.names, tool.name)`:                                           "quiet fires",
-		`list.Contains(params.either, tool.name) && list.Contains(params.open, tool.name)`: "quiet fires",
-		`!list.UniqueItems([_denied[0].name, tool.name])`:                                  "quiet fires",
-		`list.Contains([for d in _denied {d.nmae}], tool.name)`:                            "fails fails",
-		`list.Contains([for d in _denied {name: d.nmae}], {name: tool.name})`:              "fails fails",
-		`list.Contains([for side in [tool.live] {side.descripton}], "bad")`:                "fails fails",
-		`list.MatchN([tool.name], >0, =~"^b")`:                                             "quiet fires",
-		`!list.MatchN([_denied[0].nmae], >0, tool.name)`:                                   "fails fails",
-		`list.Contains([=~"^b"], tool.name)`:                                               "fails fails",
-		`list.Contains(["bad" | "worse"], tool.name)`:                                      "fails fails",
-		`list.UniqueItems([_denied[0].nmae, tool.name])`:                                   "fails fails",
+		`list.Contains([for d in _denied {d.name}], tool.name)`:                               "quiet fires",
+		`list.Contains(_denied, {name: tool.name})`:                                           "quiet fires",
+		`list.Contains(params.names, tool.name)`:                                              "quiet fires",
+		`list.Contains(params.either, tool.name) && list.Contains(params.open, tool.name)`:    "quiet fires",
+		`!list.UniqueItems([_denied[0].name, tool.name])`:                                     "quiet fires",
+		`list.Contains([for d in _denied {d.nmae}], tool.name)`:                               "fails fails",
+		`list.Contains([for d in _denied {name: d.nmae}], {name: tool.name})`:                 "fails fails",
+		`list.Contains([for side in [tool.live] {side.descripton}], "bad")`:                   "fails fails",
+		`list.MatchN([=~"^b"], >0, tool.name)`:                                                "quiet fires",
+		`list.Contains([for d in _denied {let name = d.name, name}], tool.name)`:              "quiet fires",
+		`list.Contains([for d in _denied {_name: d.name, _name}], tool.name)`:                 "quiet fires",
+		`list.Contains([null, [1], {a: 1}, 1.5, _denied[0].name], tool.name)`:                 "quiet fires",
+		`list.Contains(_denied[:1], {name: tool.name}) && strings.ToLower(tool.name) != null`: "quiet fires",
+		`list.Contains([_denied[0].name], {a: tool.name}.b)`:                                  "fails fails",
+		`(_#has & {all: ["bad"], one: tool.name}).holds`:                                      "quiet fires",
+		`list.Contains(_typos, tool.name)`:                                                    "fails fails",
+		`list.Contains([=~"^b"], tool.name)`:                                                  "fails fails",
+		`list.Contains(["bad" | "worse"], tool.name)`:                                         "fails fails",
+		`list.UniqueItems([_denied[0].nmae, tool.name])`:                                      "fails fails",
 	} {
-		r := loadRule(t, "import \"list\"\n"+toolRule(`when: `+when)+tables, Options{})
+		r := loadRule(t, imports+toolRule(`when: `+when)+tables, Options{})
 		if got := outcomes(t, r, "good", "bad"); got != want {
 			t.Errorf("%s: %s", when, got)
 		}
@@ -144,13 +155,31 @@ func TestAComparisonWithAResultOfAnotherKindIsRefused(t *testing.T) {
 	for _, when := range []string{
 		`strings.Split(tool.name, "_") == "a"`,
 		`len(tool.name) == "1"`,
+		`list.Contains([{name: "bad"}], tool.name)`,
 		`strings.ToLower(tool.name) == 1`,
 		`list.Contains([["a", "b"]], tool.name)`,
 		`list.Contains(["1", "2"], len(tool.name))`,
 	} {
-		imports := `import ("mcppol.dev/rule", "list", "strings"), _used: list.Take(strings.Fields(""), 0)` + "\n"
 		if _, err := Load(treeOf("org", imports+toolRule(`when: `+when)), Options{}); !strings.Contains(fmt.Sprint(err), "which it never equals") {
 			t.Errorf("%s: %v", when, err)
+		}
+	}
+}
+
+func TestABackspaceIsRefusedWhereverAPatternGetsIt(t *testing.T) {
+	for body, refused := range map[string]bool{
+		`when: regexp.Match("\bbad", tool.name)`:                                     true,
+		`_word: "bad", when: tool.name =~ "\(_word)\b"`:                              true,
+		`when: tool.name =~ "\b" + "bad"`:                                            true,
+		`_all: ["x", "\bbad"], when: len([for p in _all if tool.name =~ p {p}]) > 0`: true,
+		`when: regexp.Match("\\bbad", tool.name)`:                                    false,
+		`_word: "bad", when: tool.name =~ #"\b\#(_word)\b"#`:                         false,
+		`when: tool.name =~ "bad" && tool.name != "\b"`:                              false,
+	} {
+		const imports = `import ("mcppol.dev/rule", "regexp"), _used: regexp.Valid("")` + "\n"
+		_, err := Load(treeOf("org", imports+toolRule(body)), Options{})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "backspace") {
+			t.Errorf("%s: %v", body, err)
 		}
 	}
 }

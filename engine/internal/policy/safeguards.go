@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"strconv"
 
 	"cuelang.org/go/cue/ast"
@@ -46,35 +45,6 @@ func guardLookup(comparison *ast.BinaryExpr, table, key ast.Expr) {
 	// The comparison keeps its operator. In place of _|_ stands what is false, unless it fails.
 	isSound := failIf(table, ast.NewBinExpr(token.LOR, isList, isText), notATable, ast.NewBinExpr(token.LAND, tableIsSound, keyIsText))
 	comparison.Y = &ast.UnaryExpr{Op: token.NOT, X: isSound}
-}
-
-// searches gives the number of arguments of each function that searches its first. With one fewer, it is a constraint.
-var searches = map[string]int{"list.Contains": 2, "list.UniqueItems": 1, "list.MatchN": 3}
-
-// guardSearch makes an element that cannot be computed an error. These functions would take it for one that equals nothing.
-func (in *inspector) guardSearch(call *ast.CallExpr) {
-	arguments, isSearch := searches[functionOf(call)]
-	if !isSearch || len(call.Args) != arguments || in.isSurelyConcrete(call.Args[0]) {
-		return
-	}
-	// A comparison fails on whatever is not concrete, however deep in the list.
-	call.Args[0] = checked(call.Args[0], func(list ast.Expr) ast.Expr { return choose(ast.NewBinExpr(token.EQL, list, list), list, list) })
-}
-
-// isSurelyConcrete reports whether a list is a parameter, is written out, or is made of an item's fields whose names have been checked.
-func (in *inspector) isSurelyConcrete(list ast.Expr) bool {
-	if parameterPath(list) != nil {
-		return true
-	}
-	if ref := in.resolve(list, 0); ref != nil {
-		return !ref.insideOpen
-	}
-	return isListOfLiterals(list)
-}
-
-func isListOfLiterals(list ast.Expr) bool {
-	written, ok := unaliased(list).(*ast.ListLit)
-	return ok && !slices.ContainsFunc(written.Elts, func(element ast.Expr) bool { return !isLiteral(element) })
 }
 
 // hasComputedEntries reports whether a table is written out in this file, with a value that refers to something.

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"strings"
-
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/token"
 )
@@ -53,7 +51,8 @@ func guardReplace(call *ast.CallExpr) {
 // guardJoin asks whether the texts would be too long together if each were as long as the longest.
 func (in *inspector) guardJoin(call *ast.CallExpr) {
 	separator := call.Args[1]
-	if in.isInMemory(call.Args[0]) && isLiteral(separator) {
+	// The texts of a plain list are in memory already, each with bytes of its own.
+	if in.isPlainList(call.Args[0]) && isLiteral(separator) {
 		return
 	}
 	call.Args[0] = checked(call.Args[0], func(texts ast.Expr) ast.Expr {
@@ -70,12 +69,6 @@ func (in *inspector) guardJoin(call *ast.CallExpr) {
 func isLiteral(expr ast.Expr) bool {
 	_, is := unaliased(expr).(*ast.BasicLit)
 	return is
-}
-
-// isInMemory reports whether a list is of texts that each have bytes of their own: an item's, or the pieces of one text.
-func (in *inspector) isInMemory(texts ast.Expr) bool {
-	call, isCall := unaliased(texts).(*ast.CallExpr)
-	return in.resolve(texts, 0) != nil || isCall && strings.HasPrefix(functionOf(call), "strings.")
 }
 
 // exceeds writes size * count > limit.
