@@ -110,6 +110,15 @@ func (c *Connection) Close() {
 	c.started.close()
 }
 
+// SignIn returns a text that changes whenever the server's issuer or the token's scopes do, and so the facts must be taken again.
+func (c *Connection) SignIn() string {
+	if c.started.remote == nil {
+		return ""
+	}
+	seen := c.started.remote.session.Seen()
+	return fmt.Sprintf("%q %t %q %q", seen.Issuer, seen.Changed != nil, seen.Requested, seen.Granted)
+}
+
 // Redact masks the credentials in a text that is to be shown or logged.
 func (c *Connection) Redact(text string) string { return c.started.redactor.Text(text) }
 

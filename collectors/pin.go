@@ -2,15 +2,19 @@ package collectors
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"mcppol.dev/mcppol/collectors/internal/tree"
+	"mcppol.dev/mcppol/schemas"
 )
 
 // pinnedFiles returns the digest of each file that the server's Pin covers, or nil.
@@ -31,7 +35,7 @@ func (v *visit) pinnedFiles(ctx context.Context) (map[string]string, error) {
 	files := map[string]string{}
 	for _, pin := range v.spec.Pin {
 		own := map[string]string{}
-		err := tree.Digests(ctx, own, v.inDir(pin), v.pinName(pin), isLock)
+		err := tree.Digests(ctx, own, v.pinPath(pin), v.pinName(pin), isLock)
 		if err == nil {
 			err = addFiles(files, own)
 		}
@@ -56,24 +60,64 @@ func addFiles(to, from map[string]string) error {
 	return nil
 }
 
-// pinName is a pin's path as every checkout spells it: relative to the entry's config, or else to its PinRoot.
-// Only an absolute path that leads elsewhere stays as it was given.
+// pinPath is where the system finds a pin. It is not cleaned, since a .. after a link leads to the parent of the link's target.
+func (v *visit) pinPath(pin string) string { return under(v.spec.Dir, pin) }
+
+func under(folder, path string) string {
+	if filepath.IsAbs(path) || folder == "" {
+		return path
+	}
+	return folder + string(filepath.Separator) + path
+}
+
+// pinName is what the lock calls a pin: whatever the approval calls that file, or else its path as every checkout spells it.
 func (v *visit) pinName(pin string) string {
-	name := filepath.ToSlash(filepath.Clean(pin))
 	root := v.spec.PinRoot
 	if v.target.Config != "" {
-		if !filepath.IsAbs(pin) {
-			return name
-		}
-		root = filepath.Dir(v.target.Config)
+		root = v.spec.Dir
 	}
-	// Without a working directory there is no relative path, and the pin stays as it was given.
-	root, _ = filepath.Abs(root)
-	path, _ := filepath.Abs(v.inDir(pin))
-	if relative, err := filepath.Rel(root, path); err == nil && (filepath.IsLocal(relative) || !filepath.IsAbs(pin)) {
-		return filepath.ToSlash(relative)
+	name := pathFrom(root, v.pinPath(pin), filepath.IsAbs(pin))
+	if v.target.Config != "" && !filepath.IsAbs(pin) {
+		name = filepath.Clean(pin)
+	}
+	name = filepath.ToSlash(name)
+	approved := v.approvedPaths()
+	if approved[name] {
+		return name
+	}
+	pinned, _ := os.Stat(v.pinPath(pin)) // Reading it reports one that is not there.
+	for _, other := range slices.Sorted(maps.Keys(approved)) {
+		if file, err := os.Stat(under(root, filepath.FromSlash(other))); err == nil && os.SameFile(file, pinned) {
+			return other
+		}
 	}
 	return name
+}
+
+// pathFrom returns a path as seen from a folder. An absolute one that leads out of it stays so, as it is no part of the checkout.
+func pathFrom(folder, path string, isAbsolute bool) string {
+	// The last part stays as it is, so that a link keeps its own name.
+	parent, last := filepath.Split(path)
+	from, fromErr := tree.RealPath(folder)
+	to, toErr := tree.RealPath(parent)
+	relative, err := filepath.Rel(from, filepath.Join(to, last))
+	if errors.Join(fromErr, toErr, err) != nil || isAbsolute && !filepath.IsLocal(relative) {
+		return filepath.Clean(path)
+	}
+	return relative
+}
+
+// approvedPaths returns the names of the approved files, and of the folders that they are in.
+func (v *visit) approvedPaths() map[string]bool {
+	var approved schemas.Code
+	_ = json.Unmarshal([]byte(v.facts.Approved.Code.JSON), &approved) // There may be none.
+	paths := map[string]bool{}
+	for name := range approved.Files {
+		for ; !paths[name]; name = path.Dir(name) {
+			paths[name] = true
+		}
+	}
+	return paths
 }
 
 // isPinned reports whether a pin covers a path.
@@ -83,7 +127,7 @@ func (v *visit) isPinned(path string) bool {
 		return false
 	}
 	for _, pin := range v.spec.Pin {
-		root, err := tree.RealPath(v.inDir(pin))
+		root, err := tree.RealPath(v.pinPath(pin))
 		if err != nil {
 			continue
 		}

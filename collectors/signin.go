@@ -45,6 +45,10 @@ func (v *visit) oauthConfig() (oauth.Config, error) {
 			return oauth.Config{}, err
 		}
 		config.Approved = approved.Issuer
+		if v.keepsApproved {
+			// A call would be made with the wider token before any rule could object to it.
+			config.Ceiling = append(append([]string{}, approved.Requested...), approved.Granted...)
+		}
 	}
 	config.Client, config.ClientErr = v.oauthClient()
 	return config, nil

@@ -213,6 +213,30 @@ func TestGuardUsesAStoredToken(t *testing.T) {
 	}
 }
 
+func TestGuardHoldsATokenToTheApprovedScopes(t *testing.T) {
+	t.Parallel()
+	s, server, issuer := newSandbox(t), &oauthtest.Server{Scopes: "read", CallScopes: "admin"}, &oauthtest.Issuer{}
+	target := append([]string{"--url", s.behindOAuth(server, issuer)}, withSecret...)
+	s.must(0, append([]string{"approve"}, target...)...)
+	c := s.guarded(target...).initialized()
+	tool := strings.Trim(c.tools(), `[]"`)
+	asked := len(issuer.Requests())
+	if reply := c.ask("tools/call", `"name":"`+tool+`"`); !strings.Contains(reply.Get("error.message").Str, "403") {
+		t.Error(reply.Raw)
+	}
+	if more := issuer.Requests()[asked:]; len(more) > 0 {
+		t.Errorf("the issuer was asked for a wider token: %q", more)
+	}
+
+	// The next token comes with more than was asked for.
+	issuer.Reply = map[string]any{"scope": "admin read"}
+	issuer.Revoke("access")
+	c.tools()
+	if got := c.tools(); got != "[]" || c.hangUp() != 0 || !strings.Contains(c.stderr.String(), "scopes-changed") {
+		t.Error(got, c.stderr.String())
+	}
+}
+
 func TestPrintedEntriesWorkFromAnyFolder(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

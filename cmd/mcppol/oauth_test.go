@@ -121,6 +121,18 @@ func TestAServerCannotMoveToAnotherIssuer(t *testing.T) {
 	s.must(0, command("eval", "--oauth-issuer", movedTo)...)
 }
 
+func TestACommandLineDoesNotApproveAServerThatStoppedAskingForASignIn(t *testing.T) {
+	t.Parallel()
+	s, guarded := newSandbox(t), &oauthtest.Server{Scopes: "read"}
+	s.must(0, append([]string{"approve", "--name", "notes", "--url", s.behindOAuth(guarded, &oauthtest.Issuer{})}, withSecret...)...)
+	open := serve(t, s.command("server", "-http", "fixed"))
+	before := s.read("mcppol.lock.json")
+	s.must(2, "approve", "--dry-run", "--name", "notes", "--url", open)
+	if r := s.must(3, "approve", "--name", "notes", "--url", open); !strings.Contains(r.stderr, "without signing in") || s.read("mcppol.lock.json") != before {
+		t.Error(r.stderr)
+	}
+}
+
 func TestAClientCertificateGetsIn(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("SSL_CERT_FILE is not read here")

@@ -131,9 +131,17 @@ func (h *overHTTP) open(ctx context.Context, message Message, inputSchema string
 	if err != nil {
 		return nil, err
 	}
-	if web.SuggestsOldTransport(response.StatusCode) && !h.isOld() && h.openOldStream(ctx) {
-		_ = response.Body.Close()
-		return h.post(ctx, message, "")
+	if web.SuggestsOldTransport(response.StatusCode) && !h.isOld() {
+		streamErr := h.openOldStream(ctx)
+		if streamErr == nil {
+			_ = response.Body.Close()
+			return h.post(ctx, message, "")
+		}
+		// Any other status may come with an error of the server's own, which says more.
+		if response.StatusCode == http.StatusMethodNotAllowed {
+			_ = response.Body.Close()
+			return nil, fmt.Errorf("the server answered HTTP %s, and as an event stream: %s", response.Status, web.Cause(streamErr)) //nolint:errorlint // The whole text is the cause.
+		}
 	}
 	// Until there is a new session, requests name the lost one, so that each has another opened.
 	if response.StatusCode < http.StatusMultipleChoices {

@@ -226,7 +226,7 @@ func TestACallThatFailsIsAnsweredAndNeverRepeated(t *testing.T) {
 func TestOldTransport(t *testing.T) {
 	for endpoint, want := range map[string][]string{
 		"/messages":                   {"1 {}", "end: the server closed its event stream"},
-		"http://127.0.0.1:1/messages": {"1 fault: the server answered HTTP 405 Method Not Allowed"},
+		"http://127.0.0.1:1/messages": {"1 fault: the server answered HTTP 405 Method Not Allowed, and as an event stream: it names an endpoint on another origin"},
 	} {
 		in, posted := make(inbox, 10), make(chan struct{})
 		l := linkTo(t, in, func(w http.ResponseWriter, r *http.Request, _ string) {

@@ -1,8 +1,10 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -64,7 +66,7 @@ func (h *overHTTP) openStream(ctx context.Context, lastEvent string) (*http.Resp
 	if web.Transient(response.StatusCode) {
 		return nil, errors.New(response.Status)
 	}
-	return nil, errNoStream
+	return nil, fmt.Errorf("%w: HTTP %s", errNoStream, response.Status)
 }
 
 // standing returns the context of a session's standing stream, which replaces any earlier one.
@@ -110,15 +112,15 @@ func (h *overHTTP) isOld() bool {
 }
 
 // openOldStream opens the stream that brings every message under the transport of 2024.
-// It reports whether that has named an endpoint on the server's own origin.
-func (h *overHTTP) openOldStream(asking context.Context) bool {
+// It returns nil once that has named an endpoint on the server's own origin.
+func (h *overHTTP) openOldStream(asking context.Context) error {
 	ctx, cancel := h.standing()
-	named := make(chan struct{})
+	named, ended := make(chan struct{}), make(chan error, 1)
 	events := h.events(h.receive)
 	events.Endpoint = func(written string) error {
 		endpoint, err := h.Address.Parse(written)
 		if err != nil || !web.SameOrigin(endpoint, h.Address) {
-			return web.ErrElsewhere
+			return errors.New("it names an endpoint on another origin")
 		}
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -132,20 +134,24 @@ func (h *overHTTP) openOldStream(asking context.Context) bool {
 		defer cancel()
 		response, err := h.openStream(ctx, "")
 		if err != nil {
+			ended <- err
 			return
 		}
 		defer response.Body.Close()
-		_ = events.Read(ctx, response.Body) // However it ends, the session has.
-		if ctx.Err() == nil && h.isOld() {
+		err = events.Read(ctx, response.Body)
+		if !h.isOld() {
+			ended <- cmp.Or(err, errNoStream)
+		} else if ctx.Err() == nil {
 			h.End(errors.New("the server closed its event stream"))
 		}
 	}()
 	select {
 	case <-named:
-		return true
-	case <-ctx.Done():
+		return nil
+	case err := <-ended:
+		return err
 	case <-asking.Done():
 		cancel()
+		return context.Cause(asking)
 	}
-	return false
 }

@@ -38,6 +38,8 @@ type Config struct {
 	Issuer   string
 	Scopes   []string
 	Approved string
+	// Ceiling, unless nil, holds the only scopes that a server can have us ask for later.
+	Ceiling []string
 
 	// Client is the configured client, and ClientErr says why it could not be read.
 	// That matters only once it is needed, as a person with a stored token may lack a pipeline's secret.

@@ -127,6 +127,10 @@ func (s *Session) widened(held *token, challenge *Challenge) []string {
 	if !challenge.wantsScopes() || len(s.config.Scopes) > 0 || slices.Equal(scopes, held.Requested) {
 		return nil
 	}
+	isAbove := func(scope string) bool { return !slices.Contains(s.config.Ceiling, scope) }
+	if s.config.Ceiling != nil && slices.ContainsFunc(challenge.Scopes, isAbove) {
+		return nil
+	}
 	return scopes
 }
 

@@ -44,11 +44,15 @@ func Digests(ctx context.Context, digests map[string]string, root, name string, 
 
 // RealPath returns the absolute path of a file, without symbolic links.
 func RealPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
+	if filepath.IsAbs(path) {
+		return filepath.EvalSymlinks(path)
+	}
+	here, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(absolute)
+	// Joining would take each .. out as text, which leads elsewhere than the system goes after a link.
+	return filepath.EvalSymlinks(here + string(filepath.Separator) + path)
 }
 
 type walker struct {

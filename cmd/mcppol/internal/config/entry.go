@@ -240,14 +240,8 @@ func (e *ownEntry) keyPath(written string) string {
 
 // pathFrom returns a path of the config as seen from dir. A relative one stays so, since the lock names pinned files by it.
 func (e *ownEntry) pathFrom(dir, written string) string {
-	path := e.absolute(written)
-	start, err := filepath.Abs(dir)
-	if err != nil || filepath.IsAbs(written) {
-		return path
+	if inHome, found := strings.CutPrefix(written, "~/"); found {
+		return PathFrom(dir, e.absolute("~/"), inHome)
 	}
-	relative, err := filepath.Rel(start, path)
-	if err != nil {
-		return path
-	}
-	return relative
+	return PathFrom(dir, e.folder.Dir, written)
 }

@@ -79,3 +79,32 @@ func (f Folder) ReadText(path string) ([]byte, error) {
 
 // Anywhere reads what the user names on the command line.
 var Anywhere = Folder{Dir: ".", Trusted: true}
+
+// PathFrom rewrites a path that starts from one folder, as a server that runs in dir would write it.
+func PathFrom(dir, folder, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	between, err := filepath.Rel(realFolder(dir), realFolder(folder))
+	if err != nil {
+		between = realFolder(folder)
+	}
+	if between == "." {
+		return path
+	}
+	// Joining would take each .. out as text, which leads elsewhere than the system goes after a link.
+	return between + string(filepath.Separator) + path
+}
+
+// realFolder returns a folder's absolute path without links, or as it is if there is no such folder.
+func realFolder(folder string) string {
+	if !filepath.IsAbs(folder) {
+		here, _ := os.Getwd() // Without one, nothing could be read either.
+		folder = here + string(filepath.Separator) + folder
+	}
+	resolved, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return filepath.Clean(folder)
+	}
+	return resolved
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/engine"
@@ -140,8 +141,22 @@ func (r *Run) refusal(ctx context.Context, m *member, target schemas.Target) []P
 		if check.Verdict == engine.Error {
 			return []Problem{{Text: target.Name + " is not approved: " + check.Reason}}
 		}
+		if i := slices.IndexFunc(check.Findings, isAboutSignIn); i >= 0 && keepsOldIssuer(target) {
+			advice := "; a command line does not take away a pinned issuer, so delete its entry from " + r.lockPath + " if that is meant"
+			return []Problem{{Text: target.Name + " is not approved: it " + check.Findings[i].Message + advice, Silent: true}}
+		}
 	}
 	return nil
+}
+
+func isAboutSignIn(f engine.Finding) bool {
+	return f.Baseline == "approved" && strings.HasPrefix(f.Path, "/auth/") && f.Waiver == nil
+}
+
+// keepsOldIssuer reports whether approving a server would leave its sign-in as it was approved, and `eval` failing.
+func keepsOldIssuer(target schemas.Target) bool {
+	auth := target.Server.Auth
+	return target.Config == "" && target.Server.Approved.Auth.JSON != "" && auth != nil && auth.Issuer == ""
 }
 
 // unknownTools has a problem for each of the tools named that no server serves or had approved.

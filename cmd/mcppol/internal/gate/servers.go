@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/schemas"
@@ -60,7 +61,7 @@ func (r *Run) apply(s *collectors.Server) {
 	s.PassEnv = slices.Concat(r.config.PassEnv, settings.PassEnv)
 	s.Pin, s.PinRoot = slices.Clone(s.Pin), filepath.Dir(r.lockPath)
 	for _, path := range settings.Pin {
-		s.Pin = append(s.Pin, seenFrom(s.Dir, path))
+		s.Pin = append(s.Pin, config.PathFrom(s.Dir, ".", path))
 	}
 
 	modes := []string{s.Sandbox.Mode, settings.Sandbox.Mode, r.judge.Sandbox()}
@@ -78,15 +79,6 @@ func (r *Run) apply(s *collectors.Server) {
 	if len(given.Scopes) > 0 {
 		own.Scopes = given.Scopes
 	}
-}
-
-// seenFrom rewrites a path that was typed in the working directory, as a server that runs in dir would write it.
-func seenFrom(dir, path string) string {
-	relative, err := filepath.Rel(absolute(dir), absolute(path))
-	if err != nil || filepath.IsAbs(path) {
-		return path
-	}
-	return relative
 }
 
 // chooseViews settles as whom a server is listed.

@@ -2,8 +2,13 @@ package gate
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -27,11 +32,12 @@ func (r *Run) vetAsIfApproved(ctx context.Context, target schemas.Target) string
 	if server.Approved.State == schemas.Failed {
 		return r.judge.Objection(ctx, target)
 	}
+	if file := r.forgottenPin(target); file != "" {
+		return fmt.Sprintf("as its approval pins %s, which no --pin covers; give the same --pin, or delete its entry from %s", file, r.lockPath)
+	}
 	earlier := server.Approved
 	server.Approved = schemas.Surface{State: schemas.Read, Source: r.lockPath, LockFormat: newestLockFormat, Launch: asApproved(server.Launch)}
 	switch {
-	case dropsPinByOversight(target):
-		server.Approved.Code = earlier.Code
 	case server.Code == nil:
 	case server.Code.Unresolved == "" || gaveUpPin(earlier, server.Launch):
 		server.Approved.Code = asApproved(server.Code)
@@ -45,10 +51,23 @@ func (r *Run) vetAsIfApproved(ctx context.Context, target schemas.Target) string
 	return r.judge.Objection(ctx, target)
 }
 
-// dropsPinByOversight reports whether a command line lacks the --pin of its approval. Only an edit to a config can be meant so.
-func dropsPinByOversight(target schemas.Target) bool {
+// forgottenPin returns an approved file that a command line no longer pins, or "". Only an edit to a config is surely meant so.
+func (r *Run) forgottenPin(target schemas.Target) string {
 	code := target.Server.Code
-	return target.Config == "" && code != nil && len(code.Files) == 0 && len(approvedCode(target.Server.Approved).Files) > 0
+	if target.Config != "" || code == nil {
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(approvedCode(target.Server.Approved).Files)) {
+		if code.Files[name] != "" {
+			continue
+		}
+		// A file that has been deleted from a pinned folder is an ordinary change.
+		file, err := os.Lstat(config.PathFrom(".", filepath.Dir(r.lockPath), filepath.FromSlash(name)))
+		if len(code.Files) == 0 || err == nil && !file.IsDir() {
+			return name
+		}
+	}
+	return ""
 }
 
 // gaveUpPin reports whether a launch has been edited into one whose package cannot be told, as by putting

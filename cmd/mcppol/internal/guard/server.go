@@ -190,6 +190,7 @@ func (r *relay) Receive(message collectors.Message) {
 	case errors.Is(message.Fault, collectors.ErrSessionLost):
 		go r.resend(x)
 	default:
+		r.journal.tell("%.200s failed: %v", x.request.Method, message.Fault)
 		r.fail(x, message.Fault)
 	}
 }

@@ -23,6 +23,7 @@ const (
 type grounds struct {
 	terms     *gate.Terms
 	handshake *handshake
+	signIn    string
 	lists     [len(kinds)]*list
 }
 
@@ -78,7 +79,7 @@ func (r *relay) verdictFor(x *exchange, anew bool, needed ...*kind) (*verdict, e
 	}
 	// The judging of another list holds up nothing.
 	now, v := r.standing(terms)
-	isCurrent := v != nil && v.terms == terms && v.handshake == now.handshake
+	isCurrent := v != nil && v.terms == terms && v.handshake == now.handshake && v.signIn == now.signIn
 	for _, k := range needed {
 		isCurrent = isCurrent && v.lists[k.index] == now.lists[k.index]
 	}
@@ -92,7 +93,7 @@ func (r *relay) verdictFor(x *exchange, anew bool, needed ...*kind) (*verdict, e
 func (r *relay) standing(terms *gate.Terms) (grounds, *verdict) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := grounds{terms: terms, handshake: r.handshake}
+	now := grounds{terms: terms, handshake: r.handshake, signIn: r.connection.SignIn()}
 	for i := range r.shelves {
 		now.lists[i] = r.shelves[i].list
 	}
