@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/cli"
-	_ "mcppol.dev/mcppol/cmd/mcppol/internal/gcpace"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/bundle"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/gcpace"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/guard"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/render"
@@ -55,7 +55,8 @@ func (a *app) guard() *cobra.Command {
 				return err
 			}
 			options.FromHost, options.ToHost, options.Stderr = cmd.InOrStdin(), a.stdout, a.stderr
-			options.Judged = shrink
+			// A user has a guard running for each server, all day.
+			options.Judged = gcpace.Shrink
 			return guard.Run(cmd.Context(), request, options)
 		},
 	}
@@ -73,14 +74,6 @@ The server is --url URL, -- COMMAND ARG..., or the entry of --config FILE that -
 	}
 	completeFrom(cmd, "print", hosts.WriterNames)
 	return cmd
-}
-
-// shrink gives memory back, and keeps the heap small from then on. A user has a guard running for each server, all day.
-func shrink() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(100)
-	}
-	debug.FreeOSMemory()
 }
 
 func (a *app) printGuards(cmd *cobra.Command, target *targetFlags, host string) error {

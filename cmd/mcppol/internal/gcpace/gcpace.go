@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // Go's default collects far too often while little is live, and lets a large heap double.
@@ -16,12 +17,23 @@ const (
 	headroom     = 96 << 20
 	mostPercent  = 400
 	leastPercent = 40
+	// smallPercent stands in for mostPercent once the program has been shrunk.
+	smallPercent = 100
 )
+
+var shrunk atomic.Bool
 
 func init() {
 	if os.Getenv("GOGC") == "" {
 		setPace()
 	}
+}
+
+// Shrink gives memory back, and keeps the heap small from then on.
+func Shrink() {
+	shrunk.Store(true)
+	// This collects, after which the pace is set again.
+	debug.FreeOSMemory()
 }
 
 // setPace acts now, and again after each collection.
@@ -34,5 +46,9 @@ func setPace() {
 }
 
 func gcPercent(live uint64) int {
-	return int(min(max(100*headroom/(live+1), leastPercent), mostPercent))
+	percent := int(min(max(100*headroom/(live+1), leastPercent), mostPercent))
+	if shrunk.Load() {
+		return min(percent, smallPercent)
+	}
+	return percent
 }

@@ -9,3 +9,11 @@ func TestALargerHeapIsCollectedSooner(t *testing.T) {
 		}
 	}
 }
+
+func TestAShrunkHeapStaysSmall(t *testing.T) {
+	defer shrunk.Store(false)
+	Shrink()
+	if small, large := gcPercent(1<<20), gcPercent(1<<30); small != 100 || large != 40 {
+		t.Errorf("got %d%% and %d%%, want 100%% and 40%%", small, large)
+	}
+}
