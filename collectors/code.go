@@ -141,11 +141,19 @@ func resolveAt(ctx context.Context, request registry.Request, approved *schemas.
 
 // approvedReleases returns the releases to start in place of today's, or nil.
 func (r *resolution) approvedReleases() []schemas.Release {
-	var approved schemas.Code
-	if !r.keepsApproved || json.Unmarshal([]byte(r.facts.Approved.Code.JSON), &approved) != nil {
+	if !r.keepsApproved {
 		return nil
 	}
-	return approved.Releases
+	return r.approvedCode().Releases
+}
+
+// approvedCode returns what the approval pins of the server's code. It is empty if that cannot be read, which the rules report.
+func (v *visit) approvedCode() schemas.Code {
+	var approved schemas.Code
+	if json.Unmarshal([]byte(v.facts.Approved.Code.JSON), &approved) != nil {
+		return schemas.Code{}
+	}
+	return approved
 }
 
 // takeRelease removes the first release of a package from a list, and returns it or nil.

@@ -2,7 +2,6 @@ package collectors
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +13,6 @@ import (
 	"strings"
 
 	"mcppol.dev/mcppol/collectors/internal/tree"
-	"mcppol.dev/mcppol/schemas"
 )
 
 // pinnedFiles returns the digest of each file that the server's Pin covers, or nil.
@@ -32,10 +30,11 @@ func (v *visit) pinnedFiles(ctx context.Context) (map[string]string, error) {
 	}
 	isLock := func(file fs.FileInfo) bool { return lock != nil && os.SameFile(lock, file) }
 
+	approved := pathsOf(v.approvedCode().Files)
 	files := map[string]string{}
 	for _, pin := range v.spec.Pin {
 		own := map[string]string{}
-		err := tree.Digests(ctx, own, v.pinPath(pin), v.pinName(pin), isLock)
+		err := tree.Digests(ctx, own, v.pinPath(pin), v.pinName(pin, approved), isLock)
 		if err == nil {
 			err = addFiles(files, own)
 		}
@@ -71,17 +70,17 @@ func under(folder, path string) string {
 }
 
 // pinName is what the lock calls a pin: whatever the approval calls that file, or else its path as every checkout spells it.
-func (v *visit) pinName(pin string) string {
+func (v *visit) pinName(pin string, approved map[string]bool) string {
 	root := v.spec.PinRoot
 	if v.target.Config != "" {
 		root = v.spec.Dir
 	}
-	name := pathFrom(root, v.pinPath(pin), filepath.IsAbs(pin))
-	if v.target.Config != "" && !filepath.IsAbs(pin) {
-		name = filepath.Clean(pin)
+	// A config's relative path already starts from there.
+	name := filepath.Clean(pin)
+	if v.target.Config == "" || filepath.IsAbs(pin) {
+		name = pathFrom(root, v.pinPath(pin), filepath.IsAbs(pin))
 	}
 	name = filepath.ToSlash(name)
-	approved := v.approvedPaths()
 	if approved[name] {
 		return name
 	}
@@ -107,12 +106,10 @@ func pathFrom(folder, path string, isAbsolute bool) string {
 	return relative
 }
 
-// approvedPaths returns the names of the approved files, and of the folders that they are in.
-func (v *visit) approvedPaths() map[string]bool {
-	var approved schemas.Code
-	_ = json.Unmarshal([]byte(v.facts.Approved.Code.JSON), &approved) // There may be none.
+// pathsOf returns the names of some files, and of the folders that they are in.
+func pathsOf(files map[string]string) map[string]bool {
 	paths := map[string]bool{}
-	for name := range approved.Files {
+	for name := range files {
 		for ; !paths[name]; name = path.Dir(name) {
 			paths[name] = true
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mcppol.dev/mcppol/collectors/internal/oauth"
@@ -47,7 +48,8 @@ func (v *visit) oauthConfig() (oauth.Config, error) {
 		config.Approved = approved.Issuer
 		if v.keepsApproved {
 			// A call would be made with the wider token before any rule could object to it.
-			config.Ceiling = append(append([]string{}, approved.Requested...), approved.Granted...)
+			// An approval with no scopes is a ceiling too, so the list is never nil.
+			config.Ceiling = append([]string{}, slices.Concat(approved.Requested, approved.Granted)...)
 		}
 	}
 	config.Client, config.ClientErr = v.oauthClient()

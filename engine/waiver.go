@@ -102,14 +102,8 @@ func (t *terms) admitAll(written []Waiver, now time.Time) (*waivers, error) {
 }
 
 func (b *Bundle) matchesOnlyCallRules(pattern glob) bool {
-	overCalls := map[string]bool{}
-	for _, check := range b.checksOf(item.Calls) {
-		for _, rule := range check.Rules {
-			overCalls[rule.ID] = true
-		}
-	}
-	for id := range b.rules {
-		if !overCalls[id] && pattern.matches(id) {
+	for id, rule := range b.rules {
+		if rule.Kind.Of != item.Calls && pattern.matches(id) {
 			return false
 		}
 	}

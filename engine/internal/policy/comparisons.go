@@ -21,10 +21,11 @@ func (in *inspector) checkComparison(node ast.Node) {
 			in.refuse(node, "single quotes make bytes, which never equal a string; use double quotes")
 		}
 	case *ast.CallExpr:
-		if strings.HasPrefix(functionOf(node), "regexp.") && functionOf(node) != "regexp.QuoteMeta" && len(node.Args) > 0 {
+		function := functionOf(node)
+		if strings.HasPrefix(function, "regexp.") && function != "regexp.QuoteMeta" && len(node.Args) > 0 {
 			in.checkPattern(node.Args[0])
 		}
-		if functionOf(node) == "list.Contains" && len(node.Args) == 2 {
+		if function == "list.Contains" && len(node.Args) == 2 {
 			in.checkAlike(node, in.typeOf(node.Args[0], 0).element, in.typeOf(node.Args[1], 0))
 		}
 	case *ast.BinaryExpr:

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/cuecontext"
@@ -71,6 +72,8 @@ type pkg struct {
 	// tree is the digest of the tree that it is in, and own marks the one being loaded.
 	tree string
 	own  bool
+	// params is its field of that name, as parametersOf last evaluated it.
+	params cue.Value
 }
 
 // spelling returns how an import names the package.

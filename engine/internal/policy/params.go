@@ -78,7 +78,7 @@ func (l *loader) setParameters(given []Param) (map[string]json.RawMessage, error
 			return nil, err
 		}
 	}
-	return l.valuesOf(declaring, declared, given)
+	return parameterValues(declaring, declared, given)
 }
 
 func (p *pkg) declaresParameters() bool {
@@ -97,11 +97,11 @@ func (l *loader) parametersOf(packages []*pkg) (map[*pkg]parameters, error) {
 			return nil, err
 		}
 		all[p] = parameters{}
-		block := field(root, "params")
-		if block.IncompleteKind() != cue.StructKind {
+		p.params = field(root, "params")
+		if p.params.IncompleteKind() != cue.StructKind {
 			continue
 		}
-		fields, err := block.Fields(cue.Optional(true))
+		fields, err := p.params.Fields(cue.Optional(true))
 		if err != nil {
 			return nil, describe(err)
 		}
@@ -186,19 +186,15 @@ func (l *loader) isConfigurable(declarer *pkg, name string) bool {
 	return false
 }
 
-// valuesOf returns each parameter's value as JSON. One that has none is refused if the policy reads it.
+// parameterValues returns each parameter's value as JSON. One that has none is refused if the policy reads it.
 // If not, it may be a part of a template that is called `params`, as it could be before there were parameters.
-func (l *loader) valuesOf(packages []*pkg, declared map[*pkg]parameters, given []Param) (map[string]json.RawMessage, error) {
+func parameterValues(packages []*pkg, declared map[*pkg]parameters, given []Param) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	for _, p := range packages {
-		root, err := l.evaluate(p)
-		if err != nil {
-			return nil, err
-		}
 		for _, name := range slices.Sorted(maps.Keys(declared[p])) {
 			value := declared[p][name]
 			isGiven := slices.ContainsFunc(given, func(param Param) bool { return param.Name == name })
-			if err := checkDefault(field(root, "params"), name); err != nil && !isGiven && p.mayRead(name) {
+			if err := checkDefault(p.params, name); err != nil && !isGiven && p.mayRead(name) {
 				return nil, err
 			}
 			if err := value.Validate(); err != nil {

@@ -112,6 +112,4 @@ func yielding(value ast.Expr, clauses ...ast.Clause) ast.Expr {
 
 func succeeds(expr ast.Expr) ast.Expr { return ast.NewBinExpr(token.NEQ, expr, &ast.BottomLit{}) }
 
-func number[N int | int64](n N) ast.Expr {
-	return ast.NewLit(token.INT, strconv.FormatInt(int64(n), 10))
-}
+func number(n int64) ast.Expr { return ast.NewLit(token.INT, strconv.FormatInt(n, 10)) }

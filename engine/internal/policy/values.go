@@ -94,7 +94,7 @@ func syntax(value any) ast.Expr {
 	case bool:
 		return ast.NewBool(value)
 	case int:
-		return number(value)
+		return number(int64(value))
 	case string:
 		return ast.NewString(value)
 	case []string:

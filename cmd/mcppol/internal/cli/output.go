@@ -113,8 +113,16 @@ func (o *outputFlags) spare(inputs []string) error {
 
 // spareReports is spare for `merge`, whose JSON may take the place of a report since it holds all of that.
 func (o *outputFlags) spareReports(reports []string) error {
-	lossy := outputFlags{destinations: slices.DeleteFunc(slices.Clone(o.destinations), func(d destination) bool { return d.format == "json" })}
-	return cmp.Or(o.spare(nil), lossy.spare(reports))
+	for _, d := range o.destinations {
+		inputs := reports
+		if d.format == "json" {
+			inputs = nil
+		}
+		if err := checkOutput(d.path, inputs); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func checkOutput(path string, inputs []string) error {

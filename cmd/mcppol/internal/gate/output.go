@@ -126,10 +126,11 @@ func WriteFile(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	switch err := maybe.WriteFile(path, data, 0o644); {
-	case errors.Is(err, fs.ErrNotExist):
+	err = maybe.WriteFile(path, data, 0o644)
+	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
-	case err != nil:
+	}
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil

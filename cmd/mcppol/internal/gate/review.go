@@ -125,10 +125,11 @@ func changedTerms(c collectors.Comparison) (notes []string) {
 	if c.Before.Launch.JSON != "" && c.After.Launch.JSON == "" {
 		note("the launch of %s is no longer pinned", c.Name)
 	}
-	if len(approvedCode(c.Before).Releases) > 0 && len(approvedCode(c.After).Releases) == 0 {
+	codeBefore, codeAfter := approvedCode(c.Before), approvedCode(c.After)
+	if len(codeBefore.Releases) > 0 && len(codeAfter.Releases) == 0 {
 		note("the package of %s is no longer pinned", c.Name)
 	}
-	if len(approvedCode(c.Before).Files) > 0 && len(approvedCode(c.After).Files) == 0 {
+	if len(codeBefore.Files) > 0 && len(codeAfter.Files) == 0 {
 		note("the files of %s are no longer pinned", c.Name)
 	}
 	if c.Before.Auth.JSON != "" && c.After.Auth.JSON == "" {

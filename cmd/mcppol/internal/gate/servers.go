@@ -59,7 +59,8 @@ var sandboxModes = []string{"", "on", "offline"}
 func (r *Run) apply(s *collectors.Server) {
 	settings := r.request.Servers
 	s.PassEnv = slices.Concat(r.config.PassEnv, settings.PassEnv)
-	s.Pin, s.PinRoot = slices.Clone(s.Pin), filepath.Dir(r.lockPath)
+	s.PinRoot = filepath.Dir(r.lockPath)
+	s.Pin = slices.Clone(s.Pin)
 	for _, path := range settings.Pin {
 		s.Pin = append(s.Pin, config.PathFrom(s.Dir, ".", path))
 	}

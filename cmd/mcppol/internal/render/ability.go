@@ -66,13 +66,17 @@ func wholeValues(e entry, about topic) point {
 		found := labelled("found", name+": "+spacedValue(after)).at(e.ActualAt)
 		return point{entry: e, topic: about, key: e.ID, rows: []row{found}}
 	}
-	if about == aboutCode && before.IsObject() && after.IsObject() && before.Raw != after.Raw {
+	return point{entry: e, topic: about, key: e.ID + e.Message, rows: e.wholeRows(before, after), needsMessage: true}
+}
+
+func (e entry) wholeRows(before, after gjson.Result) (rows []row) {
+	if e.under("code") && before.IsObject() && after.IsObject() {
 		// Pinned files get a row each, which says all that the two lists would.
-		rows := leafDiff("", before, after, true)
-		rows[0] = rows[0].at(e.ExpectedAt)
-		return point{entry: e, topic: about, key: e.ID + e.Message, rows: rows, needsMessage: true}
+		if files := leafDiff("", before, after, true); len(files) > 0 {
+			files[0] = files[0].at(e.ExpectedAt)
+			return files
+		}
 	}
-	var rows []row
 	if before.Type != gjson.Null {
 		rows = append(rows, labelled("approved", e.value(before, true)).at(e.ExpectedAt))
 	}
@@ -82,7 +86,7 @@ func wholeValues(e entry, about topic) point {
 	if before.Type == gjson.JSON {
 		rows = append(rows, differenceRows(before, after, true)...)
 	}
-	return point{entry: e, topic: about, key: e.ID + e.Message, rows: rows, needsMessage: true}
+	return rows
 }
 
 // hintPoint shows an annotation that is, or was, true or false.
