@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -154,4 +156,10 @@ func TestTheLockOfACommit(t *testing.T) {
 	if _, err := LockAt(t.Context(), "--output=x", "sub/lock.json"); !strings.Contains(fmt.Sprint(err), "no such commit") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// The lock's package is out of the gate's reach, so this keeps their two constants equal.
+func TestTheGateKnowsTheFormatThatApproveWrites(t *testing.T) {
+	p := approvedProject(t, oneServer)
+	p.equal(int64(newestLockFormat), gjson.Get(p.read("mcppol.lock.json"), "version").Int())
 }
