@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -110,10 +111,8 @@ func (r *Run) reconcile(ctx context.Context, m *member, saved schemas.Target, fo
 		return today
 	}
 	server := saved.Server
-	lacksDeclaration := server.Declared.State == schemas.Absent || server.Declared.SelfPublished
-	if m.server.Declared != "" && lacksDeclaration && server.Live.State == schemas.Read {
-		reason := r.request.Facts + " was collected without the declaration that its entry names; collect the facts again"
-		server.Declared = schemas.Surface{State: schemas.Failed, Reason: reason}
+	if m.server.Declared != "" && server.Live.State == schemas.Read {
+		server.Declared = r.redeclare(ctx, *m.server, server.Declared)
 	}
 	r.demandViews(&server.Live, r.config.ChosenViews(*m.server), "the config asks for one")
 	// Today's digests have the salt of today's lock, and so can be judged by it. But all that is approved together needs one salt.
@@ -122,6 +121,20 @@ func (r *Run) reconcile(ctx context.Context, m *member, saved schemas.Target, fo
 	}
 	today.Server = server
 	return today
+}
+
+// redeclare returns an entry's declaration as it is today, if that is a file at hand, or else as it was saved.
+func (r *Run) redeclare(ctx context.Context, entry collectors.Server, saved schemas.Surface) schemas.Surface {
+	// Of a skipped server, nothing is started or fetched.
+	entry.Skip = new(schemas.Skip)
+	if today := r.collector.Server(ctx, entry).Server.Declared; today.State != schemas.Absent {
+		return today
+	}
+	if saved.State == schemas.Absent || saved.SelfPublished {
+		reason := r.request.Facts + " was collected without the declaration that its entry names; collect the facts again"
+		return schemas.Surface{State: schemas.Failed, Reason: reason}
+	}
+	return saved
 }
 
 // sameLaunch compares what can be compared. Facts of format 1 hold no fields or settings.

@@ -29,7 +29,7 @@ func TestSavedFactsAreHeldToTodaysConfig(t *testing.T) {
 			want: []string{"exit 3", notStarted},
 		},
 		"a declaration that has since been named": {
-			collected: withKey + `"approved"}`, today: withKey + `"approved", declared: "declared.json"}`,
+			collected: withKey + `"approved"}`, today: withKey + `"approved", declared: "URL/declared.json"}`,
 			want: []string{"exit 2", "notes: manifest-divergence: facts.json was collected without the declaration that its entry names; collect the facts again"},
 		},
 		"a host that has since been added": {
@@ -56,6 +56,17 @@ func TestSavedFactsAreHeldToTodaysLock(t *testing.T) {
 	p.collect(trusted())
 	p.write(LockName, ours)
 	p.want(p.eval(Request{Facts: "facts.json"}), "exit 1", "notes: tool-added upload")
+}
+
+func TestSavedFactsAreHeldToTodaysDeclaration(t *testing.T) {
+	const read = `{"name": "read", "inputSchema": {"type": "object", "properties": {"key": {"enum": ["ghp_q7Zk2Vx9Lm4Tb8Wc3Rj6Hn5Yq7Zk2Vx9Lm4T"]}}}}`
+	const both = `{"tools": [` + read + `, {"name": "upload"}]}`
+	p := newProject(t, "mcppol.cue", `servers: notes: {live: "notes.json", declared: "declared.json"}`, "notes.json", both, "declared.json", both)
+	saved := p.collect(trusted())
+	p.want(p.eval(saved), "exit 0")
+	p.write("declared.json", `{"tools": [`+read+`]}`)
+	p.want(p.eval(saved), "exit 1", "notes: undeclared-tool upload")
+	p.want(p.eval(Request{Facts: saved.Facts}), "exit 0")
 }
 
 func TestDigestsWithAnotherSaltAreNotCompared(t *testing.T) {
