@@ -59,16 +59,26 @@ func leadsTo(uri string, k *kind, entry string) bool {
 	return plain(uri) == plain(entry)
 }
 
-// plain drops what servers commonly ignore in a URI: case, escapes, dot segments, a last slash, the query and the fragment.
+// asParsed does to a URI what the WHATWG's parser, which Node has, does before all else.
+var asParsed = strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/")
+
+// plain drops what servers commonly ignore in a URI: case, escapes, dot segments, a last slash, the query, the fragment and a file's host.
 func plain(uri string) string {
-	uri = strings.TrimSpace(uri)
+	uri = asParsed.Replace(strings.TrimSpace(uri))
 	if end := strings.IndexAny(uri, "?#"); end >= 0 {
 		uri = uri[:end]
 	}
 	if unescaped, err := url.PathUnescape(uri); err == nil {
 		uri = unescaped
 	}
-	scheme, rest, hierarchical := strings.Cut(strings.ToLower(uri), "://")
+	uri = strings.ToLower(uri)
+	if file, isFile := strings.CutPrefix(uri, "file:"); isFile {
+		if hostAndPath, hasHost := strings.CutPrefix(file, "//"); hasHost {
+			_, file, _ = strings.Cut(hostAndPath, "/")
+		}
+		return "file://" + path.Clean("/"+file)
+	}
+	scheme, rest, hierarchical := strings.Cut(uri, "://")
 	if !hierarchical {
 		return scheme
 	}
