@@ -5,7 +5,7 @@ import "mcppol.dev/rule"
 checks: "manifest-divergence": rules: "hint-loosened": rule.#Tool & {
 	severity: "high"
 	summary:  "A declared readOnlyHint: true, destructiveHint: false or openWorldHint: false no longer holds."
-	details:  "Hosts skip confirmation on the strength of these hints. MCP's defaults count, so dropping one loosens it. A hint is the server's own claim: one that stays may still be false."
+	details:  "Hosts skip confirmation on the strength of these hints. MCP's defaults count, so dropping one loosens it. destructiveHint has no meaning for a read-only tool. A hint is the server's own claim: one that stays may still be false."
 	remedy:   "restore the hint, or review the tool again and update the declaration"
 	compares: "declared"
 	tool:     _
