@@ -136,6 +136,9 @@ func joinPoints(groups [][]point) card {
 			c.Rows = append(c.Rows, labelled("", first.Message))
 		}
 		for _, r := range withOtherPlaces(same) {
+			if r.isWitness && len(c.Subjects) > 1 {
+				r.Note = Line("by " + first.Subject)
+			}
 			// Several arguments often have one witness.
 			if r.Label != "" || !said[r.text()] {
 				c.Rows = append(c.Rows, r)

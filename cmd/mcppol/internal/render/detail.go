@@ -73,7 +73,9 @@ func witnessRows(witness string, full bool) []row {
 	if witness == "" {
 		return nil
 	}
-	return []row{labelled("", "now accepted: "+shorten(spaced(witness), limit(full, longText/4)))}
+	call := labelled("", "now accepted: "+shorten(spaced(witness), limit(full, longText/4)))
+	call.isWitness = true
+	return []row{call}
 }
 
 func spacedValue(v gjson.Result) string {

@@ -103,6 +103,9 @@ func grounds(c engine.Check) string {
 	if len(c.Compared) > 0 {
 		parts = append(parts, "compared "+strings.Join(c.Compared, ", "))
 	}
+	if c.Unmeasured != "" {
+		parts = append(parts, "some rules did not run: "+c.Unmeasured)
+	}
 	return Line(strings.Join(parts, "; "))
 }
 

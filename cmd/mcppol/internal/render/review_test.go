@@ -285,3 +285,29 @@ func BenchmarkReview(b *testing.B) {
 		}
 	}
 }
+
+func TestASharedChangeSaysWhoseItsWitnessIs(t *testing.T) {
+	tool := func(name string, required ...string) object {
+		return object{"name": name, "inputSchema": object{"type": "object", "properties": object{"a": object{}, "b": object{}}, "required": append([]string{}, required...)}}
+	}
+	report := reviewed(t, serving(t, tool("list", "a"), tool("read", "a", "b")), serving(t, tool("list"), tool("read", "b")))
+	for _, format := range []string{"text", "markdown"} {
+		if output := rendered(t, format, report, Options{}); !regexp.MustCompile(`now accepted: \{\}.*by list`).MatchString(output) {
+			t.Errorf("got\n%s", output)
+		}
+	}
+}
+
+func TestAConfirmedCheckSaysThatSomeRulesDidNotRun(t *testing.T) {
+	report := evaluated(t, schemas.Server{Declared: serving(t), Live: serving(t, object{"name": "read"})})
+	for i := range report.Targets[0].Checks {
+		if c := &report.Targets[0].Checks[i]; c.Verdict == engine.Confirmed {
+			c.Unmeasured = "nothing is approved"
+		}
+	}
+	for _, format := range []string{"text", "markdown", "html"} {
+		if output := rendered(t, format, report, Options{}); !strings.Contains(output, "some rules did not run: nothing is approved") {
+			t.Errorf("got\n%s", output)
+		}
+	}
+}

@@ -20,6 +20,8 @@ type row struct {
 	Alarm    alarm
 	// wraps lets a long row break between its spans.
 	wraps bool
+	// isWitness marks a call, which other tools that changed alike need not accept.
+	isWitness bool
 	// sides says the same as Spans, for a format that can set two columns.
 	sides *sides
 }
