@@ -10,6 +10,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -99,9 +100,11 @@ func (b *Bundle) addSource(source Source, keepExamples bool) error {
 		b.addPolicy(Policy{Name: module.Name, Digest: module.Digest, Pinned: module.Pinned})
 	}
 	for name, value := range loaded.Params {
-		if b.params[name] == nil {
-			b.params[name] = value
+		// Two policies may each have their own default under one name.
+		if earlier := b.params[name]; earlier != nil && !bytes.Equal(earlier, value) {
+			name += " of " + source.Name
 		}
+		b.params[name] = value
 	}
 	b.demands = append(b.demands, loaded.Demands...)
 	for _, check := range loaded.Checks {

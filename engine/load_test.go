@@ -85,6 +85,14 @@ func TestAParameterThatNoPolicyHasIsRefused(t *testing.T) {
 	}
 }
 
+func TestAReportHasEachValueOfAParameter(t *testing.T) {
+	const days = "\nenforce: maxWaiverDays: params.days"
+	bundle := mustLoad(t, policyOf("org", `params: days: *90 | int`+days), policyOf("team", `params: days: *30 | int`+days))
+	if got := fmt.Sprintf("%s", begin(t, bundle, Options{}).Report(nil).Params); got != "map[days:90 days of team:30]" {
+		t.Error(got)
+	}
+}
+
 func TestAParameterMayTurnOffAllThatAPolicyHas(t *testing.T) {
 	strict := policyOf("org", `params: strict: *false | true, if params.strict {enforce: sandbox: "offline"}`)
 	for value, want := range map[string]string{"false": "", "true": "offline"} {

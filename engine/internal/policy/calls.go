@@ -46,7 +46,26 @@ func (in *inspector) checkHelperArguments(applied *ast.BinaryExpr) {
 	if arguments, ok := applied.Y.(*ast.StructLit); ok && applied.Op == token.AND {
 		for _, argument := range fieldsOf(arguments) {
 			in.checkHelperField(applied.X, label(argument), argument)
+			in.checkNotItself(argument, arguments)
 		}
+	}
+}
+
+// checkNotItself refuses {x: x}, in which the second x is the first and passes nothing. Where
+// the struct mentions x again, that is a way to write `x: _`.
+func (in *inspector) checkNotItself(argument *ast.Field, arguments *ast.StructLit) {
+	value, _ := argument.Value.(*ast.Ident)
+	if value == nil || value.Scope != arguments || value.Name != label(argument) {
+		return
+	}
+	mentions := 0
+	walk(arguments, func(node ast.Node) {
+		if ident, ok := node.(*ast.Ident); ok && ident != argument.Label && ident.Name == value.Name {
+			mentions++
+		}
+	})
+	if mentions == 1 {
+		in.refuse(argument, "`%[1]s: %[1]s` refers to itself, and passes nothing; give the outer %[1]s another name", value.Name)
 	}
 }
 

@@ -42,3 +42,19 @@ func TestAnArgumentThatHidesNothingIsAllowed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArgumentThatNamesItselfIsRefused(t *testing.T) {
+	const helper = `#Among: {names: [...string], name: string, holds: len([for n in names if n == name {n}]) > 0}, names: ["a"]`
+	_, err := Load(treeOf("org", toolRule(`when: (#Among & {names: names, name: tool.name}).holds`)+helper), Options{})
+	if err == nil || !strings.Contains(err.Error(), "`names: names` refers to itself") {
+		t.Errorf("got %v", err)
+	}
+	for _, body := range []string{
+		`let outer = names, when: (#Among & {names: outer, name: tool.name}).holds`,
+		`when: (#Among & {name: tool.name} & {name: name, names: [if name == "a" {name}]}).holds`,
+	} {
+		if got := outcomes(t, loadRule(t, toolRule(body)+helper, Options{}), "a", "b"); got != "fires quiet" {
+			t.Errorf("%s\ngot %s", body, got)
+		}
+	}
+}

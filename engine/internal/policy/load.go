@@ -63,6 +63,8 @@ type loader struct {
 	inspector
 	packages []*pkg
 	built    map[*pkg]*build.Instance
+	// handedDown is set once the policy has given a parameter of an import its own value.
+	handedDown bool
 }
 
 // pkg is the files of one folder that share a package name.
@@ -94,12 +96,12 @@ func (l *loader) load(tree Tree, options Options) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.noteVersions(digest)
 	l.packages = append(l.packages, &pkg{importPath: rulePackage, name: "rule", files: l.rulePackageFiles()})
 	params, err := l.setParameters(options.Params)
 	if err != nil {
 		return nil, err
 	}
+	l.noteVersions(digest)
 	policy := &Policy{Digest: digest, Params: params}
 	ctx := cuecontext.New()
 	for _, p := range own {

@@ -14,7 +14,7 @@ import (
 
 // noteVersions records the digest of each file's tree.
 func (l *loader) noteVersions(ownDigest string) {
-	adapted := slices.ContainsFunc(l.packages, func(p *pkg) bool { return p.own && p.adaptsAnImport() })
+	adapted := l.handedDown || l.takesImportWhole()
 	for _, p := range l.packages {
 		for _, file := range p.files {
 			l.versions[file.Filename] = p.tree
@@ -23,6 +23,10 @@ func (l *loader) noteVersions(ownDigest string) {
 			}
 		}
 	}
+}
+
+func (l *loader) takesImportWhole() bool {
+	return slices.ContainsFunc(l.packages, func(p *pkg) bool { return p.own && p.adaptsAnImport() })
 }
 
 // adaptsAnImport reports whether the package takes another whole, as in `base & {…}`, which can change what its rules mean.

@@ -28,6 +28,8 @@ checks: c: rules: r: rule.#Tool & {severity: "low", message: "m", tool: _, _or: 
 		"a folder of its name":     {checkOf(treeOf("base", rules+module+secondFile+"params: name: \"other\"")), false},
 		"with a grace period":      {team(`checks: base.checks & {c: rules: r: warnUntil: "2999-01-01"}`), false},
 		"with another parameter":   {team(`checks: (base & {params: name: "other"}).checks`), false},
+		"with its own value":       {team(`checks: base.checks, params: name: "other"`), false},
+		"with the same value":      {team(`checks: base.checks, params: base.params`), true},
 		"with a skip of its own":   {team(`checks: base.checks & {c: skips: s: rule.#Server & {server: _, message: "m", when: true}}`), false},
 		"with a helper of its own": {team(`checks: base.checks & {c: rules: r: {_or: "other"}}`), false},
 	} {

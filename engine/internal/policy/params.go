@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -78,7 +79,51 @@ func (l *loader) setParameters(given []Param) (map[string]json.RawMessage, error
 			return nil, err
 		}
 	}
-	return parameterValues(declaring, declared, given)
+	if err := l.handDown(declaring, declared); err != nil {
+		return nil, err
+	}
+	if l.handedDown {
+		if declared, err = l.parametersOf(declaring); err != nil {
+			return nil, err
+		}
+	}
+	return l.parameterValues(declaring, declared, given)
+}
+
+// handDown gives each parameter of an import the value that the policy itself has under that name, so that a name has one value.
+func (l *loader) handDown(declaring []*pkg, declared map[*pkg]parameters) error {
+	for _, imported := range declaring {
+		var values []Param
+		for _, p := range declaring {
+			if p.own && !imported.own {
+				values = append(values, p.overrides(declared[p], declared[imported])...)
+			}
+		}
+		l.handedDown = l.handedDown || len(values) > 0
+		if err := l.bind(imported, declared[imported], values, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// overrides returns those of a package's parameters that an import has with another value.
+func (p *pkg) overrides(own, imported parameters) (values []Param) {
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		theirs, declares := imported[name]
+		text, err := own[name].MarshalJSON()
+		if !declares || err != nil {
+			continue
+		}
+		value := Param{Name: name, Value: string(text), At: location(own[name].Pos())}
+		theirText, _ := theirs.MarshalJSON()
+		// Two helpers may just share a name, as they could before there were parameters.
+		isUnrelated := value.fit(theirs) == nil && p.mayRead(name)
+		if !bytes.Equal(text, theirText) && !isUnrelated {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 func (p *pkg) declaresParameters() bool {
@@ -137,6 +182,9 @@ func (l *loader) bind(p *pkg, declared parameters, given []Param, fromConfig boo
 		if value == nil {
 			return fmt.Errorf("%s: the parameter %q cannot be %s: %s makes it %v", param.At, param.Name, param.Value, location(schema.Pos()), schema)
 		}
+		if err := checkKeys(schema, cuecontext.New().BuildExpr(value)); err != nil {
+			return fmt.Errorf("%s: the parameter %q %w", param.At, param.Name, err)
+		}
 		overridden := slices.ContainsFunc(given[i+1:], func(later Param) bool { return later.Name == param.Name })
 		if !overridden {
 			settled.Elts = append(settled.Elts, &ast.Field{Label: ast.NewString(param.Name), Value: value})
@@ -188,7 +236,8 @@ func (l *loader) isConfigurable(declarer *pkg, name string) bool {
 
 // parameterValues returns each parameter's value as JSON. One that has none is refused if the policy reads it.
 // If not, it may be a part of a template that is called `params`, as it could be before there were parameters.
-func parameterValues(packages []*pkg, declared map[*pkg]parameters, given []Param) (map[string]json.RawMessage, error) {
+func (l *loader) parameterValues(packages []*pkg, declared map[*pkg]parameters, given []Param) (map[string]json.RawMessage, error) {
+	takesImportWhole := l.takesImportWhole()
 	values := map[string]json.RawMessage{}
 	for _, p := range packages {
 		for _, name := range slices.Sorted(maps.Keys(declared[p])) {
@@ -204,7 +253,9 @@ func parameterValues(packages []*pkg, declared map[*pkg]parameters, given []Para
 			if err != nil && p.mayRead(name) {
 				return nil, problemAt(value.Pos(), "the parameter %q has no default; set it with --param %s=VALUE", name, name)
 			}
-			if err == nil && values[name] == nil {
+			// An import's default need not be what its rules get from `base & {params: …}`.
+			isKnown := p.own || isGiven || !takesImportWhole
+			if err == nil && isKnown && values[name] == nil {
 				values[name] = text
 			}
 		}

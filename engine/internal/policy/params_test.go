@@ -83,3 +83,49 @@ func TestAnImportCannotOpenItsImportersParameter(t *testing.T) {
 		}
 	}
 }
+
+func TestAPolicySetsTheParametersOfItsImports(t *testing.T) {
+	base := treeOf("base", "package org\nimport \"mcppol.dev/rule\"\n"+
+		`params: {name: *"a" | "b" | "c", again: name}`+"\n"+toolRule(`when: tool.name == params.name`)+module)
+	for _, c := range []struct {
+		own           string
+		given         []Param
+		values, fires string
+	}{
+		{``, nil, `{"again":"a","name":"a"}`, "fires quiet quiet"},
+		{`params: name: "b"`, nil, `{"again":"b","name":"b"}`, "quiet fires quiet"},
+		{`params: base.params & {name: "b"}`, nil, `{"again":"b","name":"b"}`, "quiet fires quiet"},
+		{`params: name: *"b" | string`, []Param{flag("name", "c")}, `{"again":"c","name":"c"}`, "quiet quiet fires"},
+		{`params: name: 7, enforce: maxWaiverDays: params.name`, nil, `{"again":"a","name":7}`, "fires quiet quiet"},
+		{`_other: base & {params: name: "b"}`, nil, `{}`, "fires quiet quiet"},
+		{`params: name: "d"`, nil, `org/p.cue:3: the parameter "name" cannot be "d": base/p.cue:3 makes it *"a" | "b" | "c"`, ""},
+	} {
+		text := "import base \"acme.example/org\"\nchecks: base.checks\n" + c.own
+		options := Options{Imports: []Tree{base}, Params: c.given}
+		if got := valuesGiven(text, options); got != c.values {
+			t.Errorf("%s\ngot  %s\nwant %s", c.own, got, c.values)
+		}
+		if c.fires != "" && outcomes(t, loadRule(t, text, options), "a", "b", "c") != c.fires {
+			t.Errorf("%s: want %s", c.own, c.fires)
+		}
+	}
+}
+
+func TestAMisspeltFieldOfAParameterIsRefused(t *testing.T) {
+	const refusal = `--param: the parameter "limits" has no field "tolls"; did you mean "tools"?`
+	for _, c := range []struct{ declared, given, want string }{
+		{`{tools: *9 | int}`, `{"tools":1}`, `{"limits":{"tools":1}}`},
+		{`{tools: *9 | int}`, `{"tolls":1}`, refusal},
+		{`{tools?: int}`, `{"tolls":1}`, refusal},
+		{`{prod: tools: *9 | int}`, `{"prod":{"tolls":1}}`, refusal},
+		{`{tools: *9 | int, [string]: int}`, `{"tolls":1}`, `{"limits":{"tolls":1,"tools":9}}`},
+		{`{tools: *9 | int, ...}`, `{"tolls":1}`, `{"limits":{"tolls":1,"tools":9}}`},
+		{`{}`, `{"tolls":1}`, `{"limits":{"tolls":1}}`},
+		{`*{tools: 9} | {[string]: int}`, `{"tolls":1, "tools":2}`, `{"limits":{"tolls":1,"tools":2}}`},
+	} {
+		text := "enforce: maxWaiverDays: 1\nparams: limits: " + c.declared
+		if got := valuesGiven(text, Options{Params: []Param{flag("limits", c.given)}}); got != c.want {
+			t.Errorf("%s given %s\ngot  %s\nwant %s", c.declared, c.given, got, c.want)
+		}
+	}
+}

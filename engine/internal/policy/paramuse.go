@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -133,4 +134,32 @@ func (declared parameters) checkValue(use, other ast.Expr) error {
 		return nil
 	}
 	return problemAt(other.Pos(), "the parameter %q is never %s: it is %v", strings.Join(path, "."), written.Value, param)
+}
+
+// checkKeys refuses a field of a value that its parameter does not name, which would leave the intended one at its default.
+func checkKeys(declared, value cue.Value) error {
+	var known []string
+	fields, _ := declared.Fields(cue.Optional(true), cue.Patterns(true))
+	for fields != nil && fields.Next() {
+		if fields.Selector().ConstraintType() == cue.PatternConstraint {
+			return nil
+		}
+		name := fields.Selector().Unquoted()
+		known = append(known, name)
+		if err := checkKeys(fields.Value(), field(value, name)); err != nil {
+			return err
+		}
+	}
+	// The fields of a default say nothing of the other values.
+	_, hasDefault := declared.Default()
+	endsInEllipsis := declared.LookupPath(cue.MakePath(cue.AnyString)).Exists()
+	if hasDefault || endsInEllipsis || len(known) == 0 {
+		return nil
+	}
+	for name := range members(value) {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("has no field %q%s", name, Suggest(name, known))
+		}
+	}
+	return nil
 }
