@@ -88,7 +88,7 @@ func TestAParameterThatNoPolicyHasIsRefused(t *testing.T) {
 func TestAReportHasEachValueOfAParameter(t *testing.T) {
 	const days = "\nenforce: maxWaiverDays: params.days"
 	bundle := mustLoad(t, policyOf("org", `params: days: *90 | int`+days), policyOf("team", `params: days: *30 | int`+days))
-	if got := fmt.Sprintf("%s", begin(t, bundle, Options{}).Report(nil).Params); got != "map[days:90 days of team:30]" {
+	if got := fmt.Sprintf("%s", begin(t, bundle).Report(nil).Params); got != "map[days:90 days of team:30]" {
 		t.Error(got)
 	}
 }
@@ -100,7 +100,7 @@ func TestAParameterMayTurnOffAllThatAPolicyHas(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := begin(t, bundle, Options{}).Sandbox(); got != want {
+		if got := begin(t, bundle).Sandbox(); got != want {
 			t.Errorf("with strict=%s, the sandbox is %q", value, got)
 		}
 	}

@@ -54,9 +54,9 @@ func builtins(t testing.TB) *Bundle {
 	return bundle
 }
 
-func begin(t testing.TB, bundle *Bundle, options Options) *Run {
+func begin(t testing.TB, bundle *Bundle) *Run {
 	t.Helper()
-	run, err := bundle.Begin(options)
+	run, err := bundle.Begin(Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -91,7 +91,7 @@ checks: launch: rules: {
 }`
 
 func TestObjections(t *testing.T) {
-	run := begin(t, mustLoad(t, policyOf("org", launchRules)), Options{})
+	run := begin(t, mustLoad(t, policyOf("org", launchRules)))
 	npx := schemas.Launch{Command: "npx", Args: []string{"notes"}}
 	for want, server := range map[string]schemas.Server{
 		"":                               {Launch: npx},

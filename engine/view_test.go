@@ -101,7 +101,7 @@ func TestAReportSaysWhoWasShownWhat(t *testing.T) {
 func TestAReviewHasTheFindingsOfEval(t *testing.T) {
 	before, after := offering("read=a"), offering("read=b", "run")
 	before.Launch.JSON, after.Launch.JSON = `{"command":"npx","args":["notes@1.0.0"]}`, `{"command":"npx","args":["notes@2.0.0"]}`
-	run := begin(t, builtins(t), Options{})
+	run := begin(t, builtins(t))
 	review := run.Report([]Target{run.Review(t.Context(), "notes", before, withSource(after))})
 	review.Review = &Review{Differs: true}
 	wantOutline(t, review, "notes rug-pull CONFIRMED", "- tool-changed read", "- launch-changed notes", "- tool-added run", "exit 1")
