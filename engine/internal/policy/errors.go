@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	cueerrors "cuelang.org/go/cue/errors"
 	"github.com/agnivade/levenshtein"
@@ -17,7 +19,21 @@ import (
 var syntaxHints = map[string]string{
 	"unknown escape sequence":                `write a pattern as #"\s+"#, where a backslash is plain`,
 	"missing ',' in struct literal":          "the operators are ==, !=, =~, && and ||",
+	"invalid interpolation":                  `only a string, a number or a bool can stand in \(…), so join a list with strings.Join`,
+	`out of bound =~"^v?(`:                   "a floor is a version, such as 1.9.0",
 	`imported and not used: "` + rulePackage: "a field called `rule` hides the import, and rules go under `rules`",
+}
+
+// joinDistinct is errors.Join that says nothing twice.
+func joinDistinct(problems []error) error {
+	said := map[string]bool{}
+	return errors.Join(slices.DeleteFunc(problems, func(problem error) bool {
+		if problem == nil || said[problem.Error()] {
+			return true
+		}
+		said[problem.Error()] = true
+		return false
+	})...)
 }
 
 var unresolvedName = regexp.MustCompile(`"(\w+)" not found$`)
@@ -52,6 +68,13 @@ func withHints(message string) string {
 		}
 	}
 	return message
+}
+
+// oneLine returns a value's text with a struct's fields side by side.
+func oneLine(v cue.Value) string {
+	text := strings.ReplaceAll(fmt.Sprint(v), "\t", "")
+	text = strings.NewReplacer("{\n", "{", "\n}", "}", "\n", ", ").Replace(text)
+	return strings.Join(strings.Fields(text), " ")
 }
 
 // duplicates explains the conflicts that come of two rules with one id.

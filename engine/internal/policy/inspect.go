@@ -49,10 +49,7 @@ func newInspector(keepExamples bool) inspector {
 const markerPrefix = "#mcppolBody"
 
 func (in *inspector) refuse(at ast.Node, format string, args ...any) {
-	problem := problemAt(at.Pos(), format, args...)
-	if !slices.ContainsFunc(in.problems, func(seen error) bool { return seen.Error() == problem.Error() }) {
-		in.problems = append(in.problems, problem)
-	}
+	in.problems = append(in.problems, problemAt(at.Pos(), format, args...))
 }
 
 func problemAt(pos token.Pos, format string, args ...any) error {
@@ -105,7 +102,7 @@ func (in *inspector) inspect(file *ast.File) error {
 		body.Elts = append(body.Elts, unevaluated)
 	}
 	clear(in.setAside)
-	return errors.Join(in.problems...)
+	return joinDistinct(in.problems)
 }
 
 // checkReference refuses a field that an item lacks.
@@ -235,5 +232,5 @@ func (in *inspector) declareLateItem(bodies []*ast.StructLit, kind *item.Kind) e
 			walk(body, in.checkComparison)
 		}
 	}
-	return errors.Join(in.problems...)
+	return joinDistinct(in.problems)
 }

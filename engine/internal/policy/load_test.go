@@ -32,6 +32,7 @@ func TestRefusedAtLoad(t *testing.T) {
 		argumentRule(`let l = [for t in arg.tool.live.texts if false {t}], when: l[0].txt == ""`): `texts[] has no field "txt"`,
 		"import \"list\"\n" + argumentRule(`when: list.Contains(arg.live.types, "str")`):          `this field is never "str"`,
 		argumentRule(`when: true`) + `_base: {}, enforce: _base.terms`:                            `undefined field: terms`,
+		argumentRule(`when: (rule.#AtLeast & {version: arg.name, floor: "1.x"}).holds`):           "a floor is a version",
 		argumentRule(`when: bool`):                                                                "reads nothing of its item",
 		argumentRule(`if arg.name == "a" {when: true}`):                                           "org/p.cue:",
 		argumentRule(``):                                          "has no `when`",

@@ -180,7 +180,7 @@ func (l *loader) bind(p *pkg, declared parameters, given []Param, fromConfig boo
 		}
 		value := param.fit(schema)
 		if value == nil {
-			return fmt.Errorf("%s: the parameter %q cannot be %s: %s makes it %v", param.At, param.Name, param.Value, location(schema.Pos()), schema)
+			return fmt.Errorf("%s: the parameter %q cannot be %s: %s makes it %s", param.At, param.Name, param.Value, location(schema.Pos()), oneLine(schema))
 		}
 		if err := checkKeys(schema, cuecontext.New().BuildExpr(value)); err != nil {
 			return fmt.Errorf("%s: the parameter %q %w", param.At, param.Name, err)

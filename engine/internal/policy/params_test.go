@@ -116,6 +116,8 @@ func TestAMisspeltFieldOfAParameterIsRefused(t *testing.T) {
 	for _, c := range []struct{ declared, given, want string }{
 		{`{tools: *9 | int}`, `{"tools":1}`, `{"limits":{"tools":1}}`},
 		{`{tools: *9 | int}`, `{"tolls":1}`, refusal},
+		{`{tools: *9 | int, on: *true | bool}`, `{"tools":"1"}`, `--param: the parameter "limits" cannot be {"tools":"1"}: org/p.cue:2 makes it {tools: *9 | int, on: *true | bool}`},
+		{`{tools: 1}, _sum: params.other + params.other`, `{}`, `org/p.cue:2: there is no parameter "other"`},
 		{`{tools?: int}`, `{"tolls":1}`, refusal},
 		{`{prod: tools: *9 | int}`, `{"prod":{"tolls":1}}`, refusal},
 		{`{tools: *9 | int, [string]: int}`, `{"tolls":1}`, `{"limits":{"tolls":1,"tools":9}}`},

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,7 +94,7 @@ func (p *pkg) checkParameterUses(declared parameters) error {
 			problems = append(problems, declared.checkValue(comparison.X, comparison.Y), declared.checkValue(comparison.Y, comparison.X))
 		}
 	})
-	return errors.Join(problems...)
+	return joinDistinct(problems)
 }
 
 func (declared parameters) checkName(use ast.Node) error {

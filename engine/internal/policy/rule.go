@@ -132,7 +132,7 @@ func (r *Rule) bounded(ctx context.Context, deadline time.Duration, work func() 
 	case errors.Is(err, errOverrun):
 		return answer{}, fmt.Errorf("%s: rule %q overran its deadline of %s", r.At, r.ID, deadline)
 	case err != nil:
-		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, causeOf(err))
+		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, withHints(causeOf(err)))
 	}
 	return result, nil
 }

@@ -187,6 +187,7 @@ func TestABackspaceIsRefusedWhereverAPatternGetsIt(t *testing.T) {
 func TestAFaultInAFindingIsAnError(t *testing.T) {
 	for body, want := range map[string]string{
 		`each: [{mesage: tool.name}]`: "org/p.cue:3: rule \"r\" failed: an entry of `each` has no field \"mesage\"; did you mean \"message\"?",
+		`path: "\(tool.live.texts)"`:  `org/p.cue:3: rule "r" failed: invalid interpolation; only a string, a number or a bool can stand in \(…), so join a list with strings.Join`,
 		`path: len(tool.name)`:        `org/p.cue:3: rule "r" failed: its path is not a string`,
 	} {
 		if _, err := hitsOn(t, loadRule(t, toolRule("when: true, "+body), Options{}), "bad"); fmt.Sprint(err) != want {
