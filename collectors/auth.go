@@ -1,137 +1,137 @@
 package collectors
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 
-	"mcppol.dev/mcppol/collectors/internal/live"
-	"mcppol.dev/mcppol/collectors/internal/oauth"
-	"mcppol.dev/mcppol/collectors/internal/web"
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/collectors/oauth"
+	"mcppol.dev/mcppol/collectors/web"
 	"mcppol.dev/mcppol/schemas"
 )
 
-// withAuth records what a listing showed of the server's sign-in, and returns the listing with what that means for it.
-func (v *visit) withAuth(ctx context.Context, listing schemas.Surface, options live.Options) schemas.Surface {
-	session := v.remote.session
-	seen := session.Seen()
+// signIn returns what a listing showed of the server's sign-in, and the listing with what that means for it.
+// The first is nil if that is not known, so that a rule about it says that it could not judge.
+func (r *remote) signIn(ctx context.Context, listing schemas.Surface, inspection mcp.Inspection) (*schemas.Auth, schemas.Surface) {
+	seen := r.session.Seen()
 	if listing.State == schemas.Absent && seen.Refusal != nil && seen.Refusal.Status == http.StatusUnauthorized {
 		// The server did answer, though the time may have run out while signing in.
-		listing = v.failed(fmt.Errorf("HTTP 401 Unauthorized, and then %s", listing.Reason))
+		listing = schemas.Surface{State: schemas.Failed, Reason: "HTTP 401 Unauthorized, and then " + listing.Reason}
 	}
 	if !seen.Answered || listing.State == schemas.Absent && seen.Changed == nil {
-		return listing
+		return nil, listing
 	}
-	if v.remote.demanded == nil {
-		v.remote.demanded = v.demandsCredentials(ctx, listing, options)
+	if r.demanded == nil {
+		r.demanded = r.demandsCredentials(ctx, listing, inspection)
 	}
-	// Without Auth, a rule about it says that it could not judge. A changed issuer must be shown all the same.
-	if v.remote.demanded != nil || session.Seen().Changed != nil {
-		v.recordAuth()
+	if err := r.changedIssuer(); err != nil {
+		return r.auth(), absent("%v", err)
 	}
-	if refusal := v.changedIssuer(); refusal != nil {
-		return *refusal
+	if advice := r.session.Advice(); listing.State == schemas.Failed && advice != "" {
+		listing.Reason += "; " + r.redactor.Text(advice)
 	}
-	if advice := session.Advice(); listing.State == schemas.Failed && advice != "" {
-		listing.Reason += "; " + v.redactor.Text(advice)
+	if r.demanded == nil {
+		return nil, listing
 	}
-	return listing
+	return r.auth(), listing
 }
 
-// changedIssuer returns the fact that stands in for the listing of a server that has named another issuer, or nil.
-func (v *visit) changedIssuer() *schemas.Surface {
-	for _, r := range v.remote.all {
-		if changed := r.session.Seen().Changed; changed != nil {
-			return absent("not listed, as %s", v.redactor.Known(changed.Error()))
-		}
+// changedIssuer returns why a server that has named another issuer is not listed, or nil.
+func (r *remote) changedIssuer() error {
+	if changed := r.session.Seen().Changed; changed != nil {
+		return errors.New("not listed, as " + r.redactor.Known(changed.Error()))
 	}
 	return nil
 }
 
-func (v *visit) recordAuth() {
-	seen := v.remote.session.Seen()
-	auth := &schemas.Auth{
-		Demanded:   v.remote.demanded != nil && *v.remote.demanded,
-		Issuer:     v.redactor.Known(seen.Issuer),
-		Configured: v.redactor.Known(seen.Configured),
-		Requested:  v.redacted(seen.Requested),
-		Granted:    v.redacted(seen.Granted),
-	}
-	if earlier := v.facts.Auth; earlier != nil {
-		// One view that is let in shows that the server is open, and one that signs in shows where.
-		demanded := earlier.Demanded && auth.Demanded
-		if auth.Issuer == "" {
-			auth = earlier
+func (r *remote) auth() *schemas.Auth {
+	seen := r.session.Seen()
+	masked := func(texts []string) (clean []string) {
+		for _, text := range texts {
+			clean = append(clean, r.redactor.Known(text))
 		}
-		auth.Demanded = demanded
+		return clean
 	}
-	v.facts.Auth = auth
+	return &schemas.Auth{
+		Demanded:   r.demanded != nil && *r.demanded,
+		Issuer:     r.redactor.Known(seen.Issuer),
+		Configured: r.redactor.Known(seen.Configured),
+		Requested:  masked(seen.Requested),
+		Granted:    masked(seen.Granted),
+	}
 }
 
-func (v *visit) redacted(texts []string) []string {
-	var clean []string
-	for _, text := range texts {
-		clean = append(clean, v.redactor.Known(text))
+// joinAuth joins what two views saw. One that is let in shows that the server is open, and one that signs in shows where.
+func joinAuth(earlier, next *schemas.Auth) *schemas.Auth {
+	if earlier == nil || next == nil {
+		return cmp.Or(earlier, next)
 	}
-	return clean
+	joined := *next
+	if next.Issuer == "" {
+		joined = *earlier
+	}
+	joined.Demanded = earlier.Demanded && next.Demanded
+	return &joined
 }
 
 // demandsCredentials reports whether the server turns away a client that has none. It returns nil if that cannot be told.
-func (v *visit) demandsCredentials(ctx context.Context, listing schemas.Surface, options live.Options) *bool {
-	seen := v.remote.session.Seen()
+func (r *remote) demandsCredentials(ctx context.Context, listing schemas.Surface, inspection mcp.Inspection) *bool {
+	seen := r.session.Seen()
 	askedForToken := seen.Challenged && seen.SignedIn
 	keptOut := seen.Refusal != nil && listing.State != schemas.Read
 	if askedForToken || keptOut {
 		return new(true)
 	}
-	address, headers := v.withoutCredentials()
-	sentAny := seen.SignedIn || v.remote.tls != nil || address.String() != v.remote.address.String() || !maps.Equal(headers, v.remote.headers)
+	address, headers := r.withoutCredentials()
+	sentAny := seen.SignedIn || r.tls != nil || address.String() != r.address.String() || !maps.Equal(headers, r.headers)
 	if !sentAny {
 		return new(false)
 	}
 
-	attempt, stop := context.WithTimeout(ctx, options.Timeout)
+	attempt, stop := context.WithTimeout(ctx, inspection.Timeout)
 	defer stop()
 	client := web.Client(address, headers, false)
 	defer client.CloseIdleConnections()
-	watched := &stranger{next: client.Transport, stop: stop}
-	options.KeepReplies = false
-	anonymous := live.HTTP(attempt, address.String(), &http.Client{Transport: watched, CheckRedirect: client.CheckRedirect}, options)
-	got := watched.reception()
+	watched := &anonymousTransport{next: client.Transport, stop: stop}
+	inspection.KeepReplies = false
+	anonymous := mcp.Inspect(attempt, mcp.HTTP(mcp.Remote{Address: address, Client: &http.Client{Transport: watched, CheckRedirect: client.CheckRedirect}}), inspection)
+	got := watched.responses()
 
 	switch {
 	case anonymous.State == schemas.Read:
 		return new(false)
 	case got.refusal != nil:
 		if seen.Issuer == "" {
-			v.remote.session.NoteIssuer(ctx, got.refusal)
+			r.session.NoteIssuer(ctx, got.refusal)
 		}
 		return new(true)
-	case got.cutOff && v.remote.tls != nil:
+	case got.cutOff && r.tls != nil:
 		// A server that wants a certificate ends the handshake.
 		return new(true)
 	case got.cutOff || got.troubled || attempt.Err() != nil || listing.State != schemas.Read:
 		return nil
 	}
 	// The server answered, and did not list. But a secret in the path cannot be told from an account's name, so an unknown path proves nothing.
-	return new(address.Path == v.remote.address.Path)
+	return new(address.Path == r.address.Path)
 }
 
 // withoutCredentials returns the server's address and headers, less all that the redactor takes for a credential.
-func (v *visit) withoutCredentials() (*url.URL, map[string]string) {
-	headers := maps.Clone(v.remote.headers)
-	maskedHeaders := v.redactor.Values(headers)
+func (r *remote) withoutCredentials() (*url.URL, map[string]string) {
+	headers := maps.Clone(r.headers)
+	maskedHeaders := r.redactor.Values(headers)
 	maps.DeleteFunc(headers, func(name, value string) bool {
-		return strings.EqualFold(name, "Authorization") || maskedHeaders[name] != value || v.redactor.Known(value) != value
+		return strings.EqualFold(name, "Authorization") || maskedHeaders[name] != value || r.redactor.Known(value) != value
 	})
 
-	masked := v.redactor.Inside(v.remote.address.String())
-	isHidden := func(part string) bool { return !strings.Contains(masked, part) || v.redactor.Text(part) != part }
-	address := *v.remote.address
+	masked := r.redactor.Inside(r.address.String())
+	isHidden := func(part string) bool { return !strings.Contains(masked, part) || r.redactor.Text(part) != part }
+	address := *r.address
 	address.User = nil
 
 	var parameters []string
@@ -153,23 +153,23 @@ func (v *visit) withoutCredentials() (*url.URL, map[string]string) {
 	return &address, headers
 }
 
-// stranger watches a listing that is made without credentials, and ends it at the first 401.
-type stranger struct {
+// anonymousTransport watches a listing that is made without credentials, and ends it at the first 401.
+type anonymousTransport struct {
 	next http.RoundTripper
 	stop func()
 
 	mu  sync.Mutex
-	got reception
+	got responses
 }
 
-// reception is how a server treated a stranger.
-type reception struct {
+// responses is how a server treated a client without credentials.
+type responses struct {
 	refusal *oauth.Challenge
 	// troubled marks an answer that says nothing about the request, and cutOff a broken connection.
 	troubled, cutOff bool
 }
 
-func (s *stranger) RoundTrip(request *http.Request) (*http.Response, error) {
+func (s *anonymousTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := s.next.RoundTrip(request)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -187,7 +187,7 @@ func (s *stranger) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-func (s *stranger) reception() reception {
+func (s *anonymousTransport) responses() responses {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.got

@@ -81,13 +81,13 @@ func TestLoginThenListThenLogout(t *testing.T) {
 	wantAuth(t, remoteFacts(t, spec), schemas.Failed, advice, &schemas.Auth{Demanded: true, Issuer: issuer})
 
 	var c Collector
-	if err := c.Login(t.Context(), spec, browse); err != nil {
+	if err := c.Describe(spec).Login(t.Context(), browse); err != nil {
 		t.Fatal(err)
 	}
 	scopes := []string{"read"}
 	wantAuth(t, remoteFacts(t, spec), schemas.Read, "", &schemas.Auth{Demanded: true, Issuer: issuer, Requested: scopes, Granted: scopes})
 
-	if removed, err := c.Logout(t.Context(), spec); !removed || err != nil {
+	if removed, err := c.Describe(spec).Logout(t.Context()); !removed || err != nil {
 		t.Fatal(removed, err)
 	}
 	spec.Config, spec.Name = "mcppol.cue", "it's"
@@ -106,11 +106,11 @@ func TestAnEntryThatIsHeldBackCausesNoRequest(t *testing.T) {
 		"has no URL":  {Launch: schemas.Launch{Command: "true"}},
 	} {
 		c := Collector{Object: func(context.Context, schemas.Target) string { return "objected" }}
-		if err := c.Login(t.Context(), spec, browse); err == nil || !strings.Contains(err.Error(), words) {
+		if err := c.Describe(spec).Vet(t.Context(), c.Object).Login(t.Context(), browse); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%s: %v", words, err)
 		}
 	}
-	if _, err := new(Collector).Logout(t.Context(), Server{Launch: launch, Entry: Entry{Untrusted: true}}); err == nil {
+	if _, err := new(Collector).Describe(Server{Launch: launch, Entry: Entry{Untrusted: true}}).Logout(t.Context()); err == nil {
 		t.Error("an untrusted config may log out")
 	}
 }
@@ -135,11 +135,10 @@ func TestAnotherTenantIsAnotherIssuer(t *testing.T) {
 	other := root + "/7c9e6679-7425-40de-944b-e07fc1f90ae7/v2.0"
 	server.Trust(issuer, other)
 	spec.SignIn = pipelineSignIn
-	v := new(Collector).newVisit(spec)
-	defer v.close()
-	v.facts.Approved.Auth.JSON = string(approved)
-	v.facts.Live = v.listViews(t.Context())
-	wantAuth(t, v.facts, schemas.Absent, "3f2b8c1e", &schemas.Auth{Demanded: true, Issuer: other})
+	v := new(Collector).Describe(spec)
+	defer v.Close()
+	v.approved.Auth.JSON = string(approved)
+	wantAuth(t, v.List(t.Context()).Facts().Server, schemas.Absent, "3f2b8c1e", &schemas.Auth{Demanded: true, Issuer: other})
 }
 
 func TestAHeaderThatExpandsToNothingIsLeftOut(t *testing.T) {
@@ -184,11 +183,10 @@ func TestAChangedIssuerLeavesTheListingAbsent(t *testing.T) {
 	spec.SignIn, spec.Views = pipelineSignIn, []View{{Name: "a"}, {Name: "b"}}
 	const expected = "https://auth.example"
 
-	v := new(Collector).newVisit(spec)
-	defer v.close()
-	v.facts.Approved.Auth.JSON = `{"demanded": true, "issuer": "` + expected + `"}`
-	v.facts.Live = v.listViews(t.Context())
-	wantAuth(t, v.facts, schemas.Absent, "name the new one with --oauth-issuer", &schemas.Auth{Demanded: true, Issuer: named})
+	v := new(Collector).Describe(spec)
+	defer v.Close()
+	v.approved.Auth.JSON = `{"demanded": true, "issuer": "` + expected + `"}`
+	wantAuth(t, v.List(t.Context()).Facts().Server, schemas.Absent, "name the new one with --oauth-issuer", &schemas.Auth{Demanded: true, Issuer: named})
 
 	spec.SignIn.Issuer = expected
 	wantAuth(t, remoteFacts(t, spec), schemas.Absent, "not the configured", &schemas.Auth{Demanded: true, Issuer: named, Configured: expected})
@@ -263,7 +261,7 @@ func TestWhetherAServerDemandsTheEntrysOwnCredentials(t *testing.T) {
 func TestATokenInAHeaderStillShowsTheIssuer(t *testing.T) {
 	server := &oauthtest.Server{}
 	spec, issuer, named := behindOAuth(t, server)
-	if err := new(Collector).Login(t.Context(), spec, browse); err != nil {
+	if err := new(Collector).Describe(spec).Login(t.Context(), browse); err != nil {
 		t.Fatal(err)
 	}
 	credentials := issuer.Credentials()
@@ -301,7 +299,7 @@ func TestAClientCertificateIsPresented(t *testing.T) {
 	defer server.Close()
 
 	for _, signIn := range []SignIn{{ClientCert: "both.pem"}, {ClientCert: "cert.pem", ClientKey: "key.pem"}} {
-		v := new(Collector).newVisit(Server{Entry: Entry{Dir: dir}, SignIn: signIn})
+		v := new(Collector).Describe(Server{Entry: Entry{Dir: dir}, SignIn: signIn})
 		config, err := v.clientCertificate()
 		if err != nil {
 			t.Fatal(err)

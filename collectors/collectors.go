@@ -2,7 +2,7 @@
 // and never judges, and lets no credential into a fact.
 //
 // A [Collector] turns a [Server] or a [Host] into a schemas.Target. It returns
-// no errors: what could not be seen, and why, is a fact too.
+// no errors: what could not be seen, and why, is a fact too. A [Collection] has the steps by which it does so.
 package collectors
 
 import (
@@ -17,8 +17,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"mcppol.dev/mcppol/collectors/internal/childenv"
-	"mcppol.dev/mcppol/collectors/internal/proc"
+	"mcppol.dev/mcppol/collectors/childenv"
+	"mcppol.dev/mcppol/collectors/lock"
+	"mcppol.dev/mcppol/collectors/proc"
+	"mcppol.dev/mcppol/collectors/sandbox"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -31,11 +33,9 @@ type Collector struct {
 	// Timeout bounds each target. The default is 30 seconds for a server and 60 for a host.
 	Timeout time.Duration
 	// Lock holds what was approved. It may be nil.
-	Lock *Lock
-	// Object, if set, sees a server's launch and approval before the server is
-	// started or contacted, and again once the code behind the launch is known.
-	// It returns why the server must be left alone, or "".
-	Object func(context.Context, schemas.Target) string
+	Lock *lock.Lock
+	// Object, if set, is what [Collector.Server] vets a server with.
+	Object Objection
 	// SkipDeclarations leaves declarations unread.
 	SkipDeclarations bool
 	// Evidence keeps whole replies, and not just their digests.
@@ -44,6 +44,11 @@ type Collector struct {
 
 	once     sync.Once
 	starting chan struct{}
+}
+
+// ReadLock reads and verifies the lock at path. A failure becomes a fact about every server. If open is nil, os.Open is used.
+func ReadLock(path string, open func(path string) (io.ReadCloser, error)) *lock.Lock {
+	return lock.Open(path, Entry{Open: open}.open)
 }
 
 // startupShare is how long a program that is starting keeps a core to itself.
@@ -80,7 +85,7 @@ func Main(run func() int) int {
 		}
 		return 0
 	}
-	if status, played := playSandboxPart(); played {
+	if status, played := sandbox.PlayPart(); played {
 		return status
 	}
 	defer proc.Adopt()()

@@ -5,35 +5,43 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 
-	"mcppol.dev/mcppol/collectors/internal/manifest"
-	"mcppol.dev/mcppol/collectors/internal/web"
+	"mcppol.dev/mcppol/collectors/manifest"
+	"mcppol.dev/mcppol/collectors/web"
 	"mcppol.dev/mcppol/schemas"
 )
 
 const howToDeclare = "`mcppol declare` writes one to review and pass as --declared"
 
-func (v *visit) reader() manifest.Reader {
-	return manifest.Reader{Redactor: v.redactor, KeepReplies: v.Evidence}
+func (s *source) reader() manifest.Reader {
+	return manifest.Reader{Redactor: s.redactor, KeepReplies: s.collector.Evidence}
 }
 
-func (v *visit) declaration(ctx context.Context) schemas.Surface {
-	named := v.spec.Declared
-	switch {
-	case named == "" && v.remote != nil && v.facts.Live.State == schemas.Read:
-		return v.findDeclaration(ctx)
-	case named == "":
-		return *absent("no declaration was named; %s", howToDeclare)
-	case !isURL(named):
-		return v.readFile(ctx, named, v.reader().Declaration)
-	case v.spec.Untrusted:
-		return *absent("%s", untrusted("fetch "+v.redactor.Inside(named)))
-	case v.heldBack:
-		return *absent("not fetched, as the server was not started")
+// DeclaredFile returns the entry's declaration if that is a file, and otherwise an absent surface. It contacts nobody.
+func (s *source) DeclaredFile(ctx context.Context) schemas.Surface {
+	if s.entry.Declared == "" || isURL(s.entry.Declared) {
+		return schemas.Surface{State: schemas.Absent}
 	}
-	return v.fetchDeclaration(ctx, named)
+	return s.readFile(ctx, s.entry.Declared, s.reader().Declaration)
+}
+
+// declaration reads the one that the entry names, or else that of the remote server which was reached, if any.
+func (c Collection) declaration(ctx context.Context, reached *remote) schemas.Surface {
+	named := c.entry.Declared
+	switch {
+	case named == "" && reached != nil && c.facts.Live.State == schemas.Read:
+		return c.findDeclaration(ctx, reached)
+	case named == "":
+		return absent("no declaration was named; %s", howToDeclare)
+	case !isURL(named):
+		return c.DeclaredFile(ctx)
+	case c.entry.Untrusted:
+		return absent("%s", untrusted("fetch "+c.redactor.Inside(named)))
+	case c.heldBack:
+		return absent("not fetched, as the server was not started")
+	}
+	return c.fetchDeclaration(ctx, named, reached)
 }
 
 func isURL(name string) bool {
@@ -42,49 +50,45 @@ func isURL(name string) bool {
 }
 
 // findDeclaration looks for one that the server publishes itself.
-func (v *visit) findDeclaration(ctx context.Context) schemas.Surface {
-	client := v.remote.session.DocumentClient(false)
+func (s *source) findDeclaration(ctx context.Context, reached *remote) schemas.Surface {
+	client := reached.session.DocumentClient(false)
 	defer client.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, v.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	surface, found := v.reader().Discover(ctx, client, v.remote.address)
+	surface, found := s.reader().Discover(ctx, client, reached.address)
 	if !found {
-		return *absent("no declaration was named, and none could be read at the server's well-known locations; %s", howToDeclare)
+		return absent("no declaration was named, and none could be read at the server's well-known locations; %s", howToDeclare)
 	}
-	return v.sealed(context.WithoutCancel(ctx), surface)
+	return s.sealed(context.WithoutCancel(ctx), surface)
 }
 
-func (v *visit) fetchDeclaration(ctx context.Context, written string) schemas.Surface {
-	x := expansion{Entry: v.spec.Entry, redactor: v.redactor}
-	name := v.redactor.Inside(written)
+func (s *source) fetchDeclaration(ctx context.Context, written string, reached *remote) schemas.Surface {
+	x := expansion{Entry: s.entry.Entry, redactor: s.redactor}
+	name := s.redactor.Inside(written)
 	address := x.text(written)
 	if x.err != nil {
-		return v.failed(x.err)
+		return s.failed(x.err)
 	}
-	client := v.roamingClient()
+	// It follows redirects anywhere, and sends the server's credentials to the server's origin alone.
+	client := web.Client(nil, nil, true)
+	if reached != nil {
+		client = reached.session.DocumentClient(true)
+	}
 	defer client.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, v.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	surface, err := v.reader().Fetch(ctx, client, name, address)
+	surface, err := s.reader().Fetch(ctx, client, name, address)
 	if err != nil {
-		return v.failed(err)
+		return s.failed(err)
 	}
-	return v.sealed(ctx, surface)
+	return s.sealed(ctx, surface)
 }
 
-// roamingClient follows redirects anywhere, and sends the server's credentials to the server's origin alone.
-func (v *visit) roamingClient() *http.Client {
-	if v.remote == nil {
-		return web.Client(nil, nil, true)
-	}
-	return v.remote.session.DocumentClient(true)
-}
-
-func (v *visit) readFile(ctx context.Context, path string, read func(string, io.Reader) (schemas.Surface, error)) schemas.Surface {
-	ctx, cancel := context.WithTimeoutCause(ctx, v.options.Timeout, fmt.Errorf("%s: timed out after %s", path, v.options.Timeout))
+func (s *source) readFile(ctx context.Context, path string, read func(string, io.Reader) (schemas.Surface, error)) schemas.Surface {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("%s: timed out after %s", path, s.timeout))
 	defer cancel()
 	surface, err := unlessDone(ctx, func() (schemas.Surface, error) {
-		file, err := v.spec.open(path)
+		file, err := s.entry.open(path)
 		if err != nil {
 			return schemas.Surface{}, err
 		}
@@ -93,11 +97,11 @@ func (v *visit) readFile(ctx context.Context, path string, read func(string, io.
 	})
 	switch {
 	case errors.Is(err, ErrUntrusted):
-		return *absent("%s", untrusted("read "+path+", which is outside its folder"))
+		return absent("%s", untrusted("read "+path+", which is outside its folder"))
 	case err != nil:
-		return v.failed(err)
+		return s.failed(err)
 	}
-	return v.sealed(ctx, surface)
+	return s.sealed(ctx, surface)
 }
 
 // unlessDone gives up on work when the context ends. Opening or reading a pipe cannot be interrupted, so it is left behind.

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"slices"
 
-	"mcppol.dev/mcppol/collectors/internal/secret"
+	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -18,7 +18,7 @@ import (
 type Entry struct {
 	// Name defaults to how the target is reached, and never to what it calls itself.
 	Name string
-	// Config is the config file that lists the target. It defaults to the file of Origin, which is where the entry is written.
+	// Config is the config file that lists the target, and Origin is where the entry is written.
 	Config string
 	Origin schemas.Location
 	// Dir is where a server runs, and what a command's relative paths are relative to.
@@ -45,7 +45,7 @@ func (e Entry) open(path string) (io.ReadCloser, error) {
 
 // target returns the facts that the entry itself gives.
 func (e Entry) target(defaultName string) schemas.Target {
-	return schemas.Target{Name: cmp.Or(e.Name, defaultName), Config: e.Config, Origin: e.Origin}.Upgraded()
+	return schemas.Target{Name: cmp.Or(e.Name, defaultName), Config: e.Config, Origin: e.Origin}
 }
 
 func untrusted(action string) string {

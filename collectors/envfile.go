@@ -8,8 +8,8 @@ import (
 )
 
 // readEnvFile returns the variables of an entry's envFile, having learnt the secrets among them.
-func (v *visit) readEnvFile(path string) (map[string]string, error) {
-	file, err := v.spec.open(path)
+func (s *source) readEnvFile(path string) (map[string]string, error) {
+	file, err := s.entry.open(path)
 	if err != nil {
 		return nil, fmt.Errorf("envFile: %w", err)
 	}
@@ -22,7 +22,7 @@ func (v *visit) readEnvFile(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.redactor.LearnVariables(values)
+	s.redactor.LearnVariables(values)
 	return values, nil
 }
 

@@ -3,13 +3,12 @@ package collectors
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"strings"
 	"time"
 
-	"mcppol.dev/mcppol/collectors/internal/childenv"
-	"mcppol.dev/mcppol/collectors/internal/secret"
+	"mcppol.dev/mcppol/collectors/childenv"
+	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -31,30 +30,42 @@ type Host struct {
 	Guess bool
 }
 
+// DescribeHost returns what a host's entry alone says of it.
+func DescribeHost(h Host) schemas.Target {
+	return h.describe(&secret.Redactor{References: h.References})
+}
+
+func (h Host) describe(redactor *secret.Redactor) schemas.Target {
+	facts := &schemas.Host{State: schemas.Absent, Command: strings.Join(redactor.Args(h.Command), " "), Fix: h.Fix}
+	switch {
+	case h.Err != nil:
+		facts.State, facts.Reason = schemas.Failed, redactor.Text(h.Err.Error())
+	case len(h.Command) == 0:
+		facts.State, facts.Reason = schemas.Failed, "the host has no command"
+	case h.Untrusted:
+		facts.Reason = untrusted("run " + facts.Command)
+	}
+	target := h.target(facts.Command)
+	target.Host = facts
+	return target
+}
+
 // Host runs a host, and returns what its child received.
 func (c *Collector) Host(ctx context.Context, h Host) schemas.Target {
 	redactor := &secret.Redactor{References: h.References}
-	facts := &schemas.Host{State: schemas.Read, Command: strings.Join(redactor.Args(h.Command), " "), Fix: h.Fix}
-	target := h.target(facts.Command)
-	target.Host = facts
-	if h.Untrusted && h.Err == nil && len(h.Command) > 0 {
-		facts.State, facts.Reason = schemas.Absent, untrusted("run "+facts.Command)
+	target := h.describe(redactor)
+	if target.Host.Reason != "" {
 		return target
 	}
+	target.Host.State = schemas.Read
 	if err := c.probe(ctx, h, redactor, target); err != nil {
-		facts.State, facts.Reason = schemas.Failed, redactor.Text(err.Error())
+		target.Host.State, target.Host.Reason = schemas.Failed, redactor.Text(err.Error())
 	}
 	return target
 }
 
 // probe runs a host, and fills in the target's facts.
 func (c *Collector) probe(ctx context.Context, h Host, redactor *secret.Redactor, target schemas.Target) error {
-	if h.Err != nil {
-		return h.Err
-	}
-	if len(h.Command) == 0 {
-		return errors.New("the host has no command")
-	}
 	x := expansion{Entry: h.Entry, redactor: redactor}
 	probe := childenv.Probe{
 		Command:     x.list(h.Command),

@@ -2,14 +2,12 @@ package collectors
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 
-	"mcppol.dev/mcppol/collectors/internal/live"
-	"mcppol.dev/mcppol/collectors/internal/proc"
+	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -20,8 +18,8 @@ var inherited = []string{
 }
 
 // expanded returns a launch with its references resolved, having learnt every credential in it.
-func (v *visit) expanded(written schemas.Launch) (schemas.Launch, error) {
-	x := expansion{Entry: v.spec.Entry, redactor: v.redactor}
+func (s *source) expanded(written schemas.Launch) (schemas.Launch, error) {
+	x := expansion{Entry: s.entry.Entry, redactor: s.redactor}
 	launch := schemas.Launch{
 		Command: x.text(written.Command),
 		Args:    x.list(written.Args),
@@ -31,44 +29,21 @@ func (v *visit) expanded(written schemas.Launch) (schemas.Launch, error) {
 		URL:     x.text(written.URL),
 		Headers: x.values(written.Headers),
 	}
-	v.redactor.LearnLaunch(launch)
+	s.redactor.LearnLaunch(launch)
 	return launch, x.err
 }
 
-func (v *visit) start(ctx context.Context, launch schemas.Launch, options live.Options) schemas.Surface {
-	program, err := v.runnable(ctx, launch)
-	if err != nil {
-		return v.failed(err)
-	}
-	release := v.awaitCore(ctx)
-	defer release()
-	return live.Stdio(ctx, program, options, release)
-}
-
-// runnable returns the program as it is really started: at the release that was resolved, and confined if that was asked for.
-func (v *visit) runnable(ctx context.Context, launch schemas.Launch) (proc.Spec, error) {
-	program, err := v.program(launch)
-	if err != nil {
-		return proc.Spec{}, err
-	}
-	program, err = v.atResolvedRelease(program)
-	if err != nil {
-		return proc.Spec{}, err
-	}
-	return v.confined(ctx, program)
-}
-
 // program returns what a launch says to run, with its whole environment and the absolute path of its command.
-func (v *visit) program(written schemas.Launch) (proc.Spec, error) {
-	launch, err := v.expanded(written)
+func (s *source) program(written schemas.Launch) (proc.Spec, error) {
+	launch, err := s.expanded(written)
 	if err != nil {
 		return proc.Spec{}, err
 	}
-	dir := v.inDir(launch.Dir)
+	dir := s.inDir(launch.Dir)
 	if _, err := os.Stat(dir); err != nil {
 		return proc.Spec{}, fmt.Errorf("the server's working directory: %w", err)
 	}
-	env, err := v.environment(launch)
+	env, err := s.environment(launch)
 	if err != nil {
 		return proc.Spec{}, err
 	}
@@ -80,13 +55,13 @@ func (v *visit) program(written schemas.Launch) (proc.Spec, error) {
 }
 
 // environment layers a server's variables. A later layer wins.
-func (v *visit) environment(launch schemas.Launch) (map[string]string, error) {
+func (s *source) environment(launch schemas.Launch) (map[string]string, error) {
 	env := variablesNamed(inherited)
-	passed := variablesNamed(v.spec.PassEnv)
-	v.redactor.LearnVariables(passed)
+	passed := variablesNamed(s.entry.PassEnv)
+	s.redactor.LearnVariables(passed)
 	maps.Copy(env, passed)
 	if launch.EnvFile != "" {
-		fromFile, err := v.readEnvFile(v.inDir(launch.EnvFile))
+		fromFile, err := s.readEnvFile(s.inDir(launch.EnvFile))
 		if err != nil {
 			return nil, err
 		}
@@ -107,9 +82,9 @@ func variablesNamed(names []string) map[string]string {
 	return variables
 }
 
-func (v *visit) inDir(path string) string {
+func (s *source) inDir(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return cmp.Or(filepath.Join(v.spec.Dir, path), ".")
+	return cmp.Or(filepath.Join(s.entry.Dir, path), ".")
 }

@@ -15,11 +15,11 @@ type lookupClock struct {
 	cancel    context.CancelCauseFunc
 }
 
-func (v *visit) lookupClock(ctx context.Context) (context.Context, *lookupClock) {
+func (s *source) lookupClock(ctx context.Context) (context.Context, *lookupClock) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	timeout := v.options.Timeout
+	timeout := s.timeout
 	timer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("its registry gave no answer in %s", timeout)) })
-	return ctx, &lookupClock{collector: v.Collector, timer: timer, deadline: time.Now().Add(timeout), cancel: cancel}
+	return ctx, &lookupClock{collector: s.collector, timer: timer, deadline: time.Now().Add(timeout), cancel: cancel}
 }
 
 func (c *lookupClock) awaitCore(ctx context.Context) (release func()) {

@@ -12,34 +12,31 @@ import (
 	"slices"
 	"strings"
 
-	"mcppol.dev/mcppol/collectors/internal/tree"
+	"mcppol.dev/mcppol/collectors/tree"
 )
 
 // pinnedFiles returns the digest of each file that the server's Pin covers, or nil.
-func (v *visit) pinnedFiles(ctx context.Context) (map[string]string, error) {
-	if len(v.spec.Pin) == 0 {
+func (s *source) pinnedFiles(ctx context.Context) (map[string]string, error) {
+	if len(s.entry.Pin) == 0 {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, v.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 
 	// A lock cannot hold its own digest.
-	var lock fs.FileInfo
-	if v.Lock != nil {
-		lock, _ = os.Stat(v.Lock.path)
-	}
+	lock, _ := os.Stat(s.collector.Lock.Path())
 	isLock := func(file fs.FileInfo) bool { return lock != nil && os.SameFile(lock, file) }
 
-	approved := pathsOf(v.approvedCode().Files)
+	approved := pathsOf(s.approved.ApprovedCode().Files)
 	files := map[string]string{}
-	for _, pin := range v.spec.Pin {
+	for _, pin := range s.entry.Pin {
 		own := map[string]string{}
-		err := tree.Digests(ctx, own, v.pinPath(pin), v.pinName(pin, approved), isLock)
+		err := tree.Digests(ctx, own, s.pinPath(pin), s.pinName(pin, approved), isLock)
 		if err == nil {
 			err = addFiles(files, own)
 		}
 		if ctx.Err() != nil {
-			return nil, fmt.Errorf("pin %s was not read within %s", pin, v.options.Timeout)
+			return nil, fmt.Errorf("pin %s was not read within %s", pin, s.timeout)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("pin %s: %w", pin, err)
@@ -60,7 +57,7 @@ func addFiles(to, from map[string]string) error {
 }
 
 // pinPath is where the system finds a pin. It is not cleaned, since a .. after a link leads to the parent of the link's target.
-func (v *visit) pinPath(pin string) string { return under(v.spec.Dir, pin) }
+func (s *source) pinPath(pin string) string { return under(s.entry.Dir, pin) }
 
 func under(folder, path string) string {
 	if filepath.IsAbs(path) || folder == "" {
@@ -70,21 +67,21 @@ func under(folder, path string) string {
 }
 
 // pinName is what the lock calls a pin: whatever the approval calls that file, or else its path as every checkout spells it.
-func (v *visit) pinName(pin string, approved map[string]bool) string {
-	root := v.spec.PinRoot
-	if v.target.Config != "" {
-		root = v.spec.Dir
+func (s *source) pinName(pin string, approved map[string]bool) string {
+	root := s.entry.PinRoot
+	if s.entry.Config != "" {
+		root = s.entry.Dir
 	}
 	// A config's relative path already starts from there.
 	name := filepath.Clean(pin)
-	if v.target.Config == "" || filepath.IsAbs(pin) {
-		name = pathFrom(root, v.pinPath(pin), filepath.IsAbs(pin))
+	if s.entry.Config == "" || filepath.IsAbs(pin) {
+		name = pathFrom(root, s.pinPath(pin), filepath.IsAbs(pin))
 	}
 	name = filepath.ToSlash(name)
 	if approved[name] {
 		return name
 	}
-	pinned, _ := os.Stat(v.pinPath(pin)) // Reading it reports one that is not there.
+	pinned, _ := os.Stat(s.pinPath(pin)) // Reading it reports one that is not there.
 	for _, other := range slices.Sorted(maps.Keys(approved)) {
 		if file, err := os.Stat(under(root, filepath.FromSlash(other))); err == nil && os.SameFile(file, pinned) {
 			return other
@@ -118,13 +115,13 @@ func pathsOf(files map[string]string) map[string]bool {
 }
 
 // isPinned reports whether a pin covers a path.
-func (v *visit) isPinned(path string) bool {
+func (s *source) isPinned(path string) bool {
 	path, err := tree.RealPath(path)
 	if err != nil {
 		return false
 	}
-	for _, pin := range v.spec.Pin {
-		root, err := tree.RealPath(v.pinPath(pin))
+	for _, pin := range s.entry.Pin {
+		root, err := tree.RealPath(s.pinPath(pin))
 		if err != nil {
 			continue
 		}
@@ -135,14 +132,6 @@ func (v *visit) isPinned(path string) bool {
 	return false
 }
 
-func (v *visit) pinsPython() bool {
-	if v.facts.Code == nil {
-		return false
-	}
-	for name := range v.facts.Code.Files {
-		if strings.HasSuffix(name, ".py") {
-			return true
-		}
-	}
-	return false
+func pinsPython(files map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, ".py") })
 }

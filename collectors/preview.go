@@ -5,14 +5,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"mcppol.dev/mcppol/schemas"
 )
 
 // preview says what mcppol would do, with all that decides what would run. Someone reads it before they trust a config.
-func (v *visit) preview() string {
-	launch := v.facts.Launch
-	action := "run " + reach(launch)
+func preview(launch schemas.Launch, passEnv []string) string {
+	action := "run " + launch.Reach()
 	if launch.URL != "" {
-		action = "contact " + reach(launch)
+		action = "contact " + launch.Reach()
 	}
 	var parts []string
 	add := func(name, value string) {
@@ -25,7 +26,7 @@ func (v *visit) preview() string {
 	add("envFile", launch.EnvFile)
 	add("headers", inBraces(launch.Headers))
 	if launch.Command != "" {
-		add("passEnv", strings.Join(v.spec.PassEnv, " "))
+		add("passEnv", strings.Join(passEnv, " "))
 	}
 	for _, members := range []map[string]json.RawMessage{launch.Fields, launch.Settings} {
 		for _, name := range slices.Sorted(maps.Keys(members)) {

@@ -1,7 +1,6 @@
 package collectors
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -13,8 +12,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"mcppol.dev/mcppol/collectors/internal/live"
-	"mcppol.dev/mcppol/collectors/internal/oauth"
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/collectors/oauth"
+	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -25,66 +25,36 @@ type remote struct {
 	// tls is nil unless there is a client certificate.
 	tls *tls.Config
 	// client sends the headers, and obtains and renews the tokens that session holds.
-	client  *http.Client
-	session *oauth.Session
-
+	client   *http.Client
+	session  *oauth.Session
+	redactor *secret.Redactor
 	// demanded is nil until it is known whether the server lets anyone in.
 	demanded *bool
-	// all holds each way in which the visit has reached the server, since views may read an entry differently.
-	all []*remote
 }
 
-// contact lists a remote server, and records how it wants its clients to sign in.
-func (v *visit) contact(ctx context.Context, launch schemas.Launch, options live.Options) schemas.Surface {
-	if err := v.connect(launch); err != nil {
-		return v.failed(err)
-	}
-	if refusal := v.changedIssuer(); refusal != nil {
-		return *refusal
-	}
-	listing := live.HTTP(ctx, v.remote.address.String(), v.remote.client, options)
-	return v.withAuth(ctx, listing, options)
-}
-
-// connect sets v.remote, and sends nothing. Views that reach the server in the same way share it, and so its tokens.
-func (v *visit) connect(written schemas.Launch) error {
-	address, headers, err := v.destination(written)
+func (s *source) newRemote(address *url.URL, headers map[string]string, holdsScopes bool) (*remote, error) {
+	certificate, err := s.clientCertificate()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var all []*remote
-	if v.remote != nil {
-		all = v.remote.all
-	}
-	for _, earlier := range all {
-		if earlier.address.String() == address.String() && maps.Equal(earlier.headers, headers) {
-			earlier.all = all
-			v.remote = earlier
-			return nil
-		}
-	}
-
-	certificate, err := v.clientCertificate()
+	config, err := s.oauthConfig(holdsScopes)
 	if err != nil {
-		return err
-	}
-	config, err := v.oauthConfig()
-	if err != nil {
-		return err
+		return nil, err
 	}
 	config.Server, config.Headers = address, headers
 	config.Network = oauth.NewNetwork(address, certificate, oauth.SystemDialer())
-	v.cleanups = append(v.cleanups, config.Network.Close)
+	s.cleanups = append(s.cleanups, config.Network.Close)
 	session := oauth.New(config)
-	v.remote = &remote{address: address, headers: headers, tls: certificate, client: session.Client(), session: session}
-	all = append(all, v.remote)
-	v.remote.all = all
-	return nil
+	return &remote{address: address, headers: headers, tls: certificate, client: session.Client(), session: session, redactor: s.redactor}, nil
+}
+
+func (r *remote) dial() mcp.Dialer {
+	return mcp.HTTP(mcp.Remote{Address: r.address, Client: r.client, Advice: r.session.Advice})
 }
 
 // destination resolves and checks a launch's URL and headers.
-func (v *visit) destination(written schemas.Launch) (*url.URL, map[string]string, error) {
-	launch, err := v.expanded(written)
+func (s *source) destination(written schemas.Launch) (*url.URL, map[string]string, error) {
+	launch, err := s.expanded(written)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,7 +74,7 @@ func (v *visit) destination(written schemas.Launch) (*url.URL, map[string]string
 		}
 	}
 	if !strings.Contains(written.URL, address.Host) {
-		v.redactor.Learn(address.Host, "[expanded]")
+		s.redactor.Learn(address.Host, "[expanded]")
 	}
 	return address, launch.Headers, nil
 }

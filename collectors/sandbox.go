@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"mcppol.dev/mcppol/collectors/internal/oauth"
-	"mcppol.dev/mcppol/collectors/internal/proc"
-	"mcppol.dev/mcppol/collectors/internal/sandbox"
+	"mcppol.dev/mcppol/collectors/oauth"
+	"mcppol.dev/mcppol/collectors/proc"
+	"mcppol.dev/mcppol/collectors/sandbox"
 )
 
 // Sandbox confines a stdio server. The program must have been started through [Main].
@@ -17,57 +17,55 @@ type Sandbox struct {
 	Read, Write []string
 }
 
-// confined returns a program that runs the given one in the visit's sandbox, if one was asked for.
-func (v *visit) confined(ctx context.Context, program proc.Spec) (proc.Spec, error) {
-	if v.spec.Sandbox.Mode == "" {
+// confined returns a program that runs the given one in the server's sandbox, if one was asked for.
+func (d *dialer) confined(ctx context.Context, program proc.Spec) (proc.Spec, error) {
+	if d.entry.Sandbox.Mode == "" {
 		return program, nil
 	}
-	if v.box == nil {
-		if err := v.openSandbox(); err != nil {
+	if d.box == nil {
+		if err := d.openSandbox(); err != nil {
 			return proc.Spec{}, fmt.Errorf("the sandbox: %w", err)
 		}
 	}
-	slow := fmt.Errorf("timed out after %s; raise --timeout if the registry is slow", v.options.Timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, v.options.Timeout, slow)
+	slow := fmt.Errorf("timed out after %s; raise --timeout if the registry is slow", d.timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, d.timeout, slow)
 	defer cancel()
-	program, err := v.box.Confine(ctx, program)
+	program, err := d.box.Confine(ctx, program)
 	if err != nil {
 		return proc.Spec{}, fmt.Errorf("the sandbox: %w", err)
 	}
 	return program, nil
 }
 
-func (v *visit) openSandbox() error {
-	asked := v.spec.Sandbox
+func (d *dialer) openSandbox() error {
+	asked := d.entry.Sandbox
 	if asked.Mode != "on" && asked.Mode != "offline" {
 		return fmt.Errorf(`its mode is %q; use "on" or "offline"`, asked.Mode)
 	}
 	box, err := sandbox.New(sandbox.Options{
 		Offline: asked.Mode == "offline",
-		Project: v.inDir(""),
-		Read:    v.allInDir(asked.Read),
-		Write:   v.allInDir(asked.Write),
+		Project: d.inDir(""),
+		Read:    d.allInDir(asked.Read),
+		Write:   d.allInDir(asked.Write),
 		Secret:  oauth.UserStore().Dir,
-		Logger:  v.options.Logger,
+		Logger:  d.logger,
 	})
 	if err != nil {
 		return err
 	}
-	v.box = box
-	v.cleanups = append(v.cleanups, func() {
+	d.box = box
+	d.cleanups = append(d.cleanups, func() {
 		if err := box.Remove(); err != nil {
-			v.options.Logger.Warn("cannot remove the sandbox's scratch folder", "error", err)
+			d.logger.Warn("cannot remove the sandbox's scratch folder", "error", err)
 		}
 	})
 	return nil
 }
 
-func (v *visit) allInDir(paths []string) []string {
+func (d *dialer) allInDir(paths []string) []string {
 	var located []string
 	for _, path := range paths {
-		located = append(located, v.inDir(path))
+		located = append(located, d.inDir(path))
 	}
 	return located
 }
-
-func playSandboxPart() (status int, played bool) { return sandbox.PlayPart() }

@@ -2,16 +2,12 @@ package collectors
 
 import (
 	"cmp"
-	"context"
-	"fmt"
+	"encoding/json"
 	"path/filepath"
-	"time"
+	"strings"
 
-	"mcppol.dev/mcppol/collectors/internal/fingerprint"
-	"mcppol.dev/mcppol/collectors/internal/live"
-	"mcppol.dev/mcppol/collectors/internal/proc"
-	"mcppol.dev/mcppol/collectors/internal/sandbox"
-	"mcppol.dev/mcppol/collectors/internal/secret"
+	"mcppol.dev/mcppol/collectors/lock"
+	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -43,156 +39,57 @@ type Server struct {
 	SignIn  SignIn
 }
 
-// visit is the collection of one server.
-type visit struct {
-	*Collector
-	spec     Server
-	target   schemas.Target
-	facts    *schemas.Server
-	redactor *secret.Redactor
-	options  live.Options
-
-	// heldBack is set once an objection has kept the server from being started or contacted.
-	heldBack bool
-	// keepsApproved runs the approved release of a package, in place of the one that the launch names today.
-	keepsApproved bool
-	// resolved holds each program whose packages were looked up, as it is to be started.
-	resolved map[string]proc.Spec
-	// remote is set once a remote server has been contacted.
-	remote *remote
-	// box is set once a server has been confined. Its views share it.
-	box *sandbox.Box
-	// cleanups undo what the visit set up, and run last to first.
-	cleanups []func()
+// View is one host's way of asking a server what it offers. One without a ClientInfo has mcppol's own handshake.
+type View struct {
+	Name                     string
+	ClientInfo, Capabilities json.RawMessage
+	// Revision is the one that the host offers in initialize. Discovers marks a host that tries server/discover first.
+	Revision  string
+	Discovers bool
+	UserAgent string
+	// Launch is set if this host reads the entry otherwise than the server's Launch says.
+	Launch *schemas.Launch
 }
 
-// Server lists a server, and reads its declaration and its approval.
-func (c *Collector) Server(ctx context.Context, s Server) schemas.Target {
-	v := c.newVisit(s)
-	defer v.close()
-	if s.Disabled {
-		v.maskApproval(ctx)
-		return v.target
+// launchFor returns the entry as a view's host reads it.
+func (s Server) launchFor(view View) schemas.Launch {
+	if view.Launch != nil {
+		return *view.Launch
 	}
-	v.facts.Live = v.listing(ctx)
-	v.maskApproval(ctx)
-	if s.Err == nil && !c.SkipDeclarations {
-		v.facts.Declared = v.declaration(ctx)
-	}
-	return v.target
+	return s.Launch
 }
 
-func (c *Collector) newVisit(s Server) *visit {
-	target := s.target(c.Lock.keyOf(s))
-	target.Discovered, target.Disabled, target.Skip = s.Discovered, s.Disabled, s.Skip
-
-	approved := c.Lock.Approved(target.Name)
-	redactor := secret.New(s.References, approved)
-	target.Server = &schemas.Server{
-		Launch:   redactor.Launch(s.Launch),
-		Approved: approved,
-		Declared: schemas.Surface{State: schemas.Absent},
-		Live:     schemas.Surface{State: schemas.Absent},
+func (s Server) views() []View {
+	if len(s.Views) == 0 {
+		return []View{{Name: "mcppol"}}
 	}
-	if s.Launch.Command != "" && !s.Disabled {
-		target.Server.Sandbox = s.Sandbox.Mode
-	}
-	options := live.Options{Timeout: cmp.Or(c.Timeout, 30*time.Second), Redactor: redactor, Logger: c.logger(target.Name), KeepReplies: c.Evidence}
-	return &visit{Collector: c, spec: s, target: target, facts: target.Server, redactor: redactor, options: options}
+	return s.Views
 }
 
-// LockKey returns the server's name in the lock and in reports.
-func (s Server) LockKey() string {
+// isSavedListing reports whether a file stands in for the server.
+func (s Server) isSavedListing() bool { return s.Live != "" && s.Launch.Reach() == "" }
+
+// KeyIn returns the server's name in a lock, which may be nil, and in reports. One without a name is called by
+// how it is reached, less its credentials. An approval of that very launch keeps its key, however that was masked.
+func (s Server) KeyIn(approvals *lock.Lock) string {
 	if s.Name != "" {
 		return s.Name
 	}
-	return cmp.Or(fingerprint.DefaultKey(s.Launch, s.References), filepath.ToSlash(filepath.Clean(s.Live)))
-}
-
-// reach is the URL or the command line of a launch, or "".
-func reach(l schemas.Launch) string { return fingerprint.Reach(l) }
-
-// maskApproval masks what a lock of format 1 left in the clear, so that it compares with today's facts and reaches no output.
-// A failure becomes the approval's state.
-func (v *visit) maskApproval(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, v.options.Timeout)
-	defer cancel()
-	v.facts.Approved, _ = v.redactor.Remask(ctx, v.Lock.Approved(v.target.Name), v.facts.Live)
-}
-
-func (v *visit) close() {
-	for i := len(v.cleanups) - 1; i >= 0; i-- {
-		v.cleanups[i]()
+	reached := func(l schemas.Launch) schemas.Launch {
+		return schemas.Launch{URL: l.URL, Command: l.Command, Args: l.Args, Masked: l.Masked}
 	}
-}
-
-func (v *visit) listing(ctx context.Context) schemas.Surface {
-	if v.spec.Err == nil && v.spec.Skip == nil && v.spec.Live != "" && reach(v.spec.Launch) == "" {
-		return v.readFile(ctx, v.spec.Live, v.reader().Listing)
+	redactor := &secret.Redactor{References: s.References}
+	shown := schemas.Launch{URL: redactor.Inside(s.Launch.URL), Command: redactor.Inside(s.Launch.Command), Args: redactor.Args(s.Launch.Args)}
+	key := cmp.Or(shown.Reach(), filepath.ToSlash(filepath.Clean(s.Live)))
+	for _, name := range append([]string{key}, approvals.Names()...) {
+		if name != key && !strings.Contains(name, "[redacted") {
+			continue
+		}
+		approved := approvals.Approved(name)
+		launch := reached(approved.ApprovedLaunch())
+		if launch.Reach() != "" && strings.HasPrefix(name, launch.Reach()) && redactor.IsStoredAs(reached(s.Launch), launch, approved.Lacking(schemas.RecordOfFields)) {
+			return name
+		}
 	}
-	if refusal := v.admit(ctx); refusal != nil {
-		return *refusal
-	}
-	return v.listViews(ctx)
-}
-
-// admit goes through everything that comes before a server is started or
-// contacted. It returns nil if that may happen, or else the fact that says why not.
-func (v *visit) admit(ctx context.Context) *schemas.Surface {
-	v.maskApproval(ctx)
-	switch {
-	case v.spec.Err != nil:
-		return new(v.failed(v.spec.Err))
-	case v.spec.Skip != nil:
-		v.heldBack = true
-		return absent("skipped until %s: %s", v.spec.Skip.Expires, v.spec.Skip.Reason)
-	case reach(v.spec.Launch) == "":
-		return absent("its entry does not say how it is started, as when an editor's extension provides it")
-	case v.spec.Untrusted:
-		return absent("%s", untrusted(v.preview()))
-	}
-	if refusal := v.objection(ctx); refusal != nil {
-		return refusal
-	}
-	// Resolving a package contacts a registry, so it waits until the launch has passed.
-	code, err := v.identifyCode(ctx)
-	if err != nil {
-		return new(v.failed(err))
-	}
-	v.facts.Code = code
-	if code == nil && v.spec.Launch.Command != "" && v.facts.Approved.Code.JSON != "" {
-		// That nothing is pinned any more is a fact too.
-		v.facts.Code = new(schemas.Code)
-	}
-	return v.objection(ctx)
-}
-
-func (v *visit) objection(ctx context.Context) *schemas.Surface {
-	if v.Object == nil {
-		return nil
-	}
-	reason := v.Object(ctx, v.target)
-	if reason == "" {
-		return nil
-	}
-	v.heldBack = true
-	return absent("not started, %s; mcppol would %s", reason, v.preview())
-}
-
-func absent(format string, args ...any) *schemas.Surface {
-	return &schemas.Surface{State: schemas.Absent, Reason: fmt.Sprintf(format, args...)}
-}
-
-func (v *visit) failed(err error) schemas.Surface {
-	return schemas.Surface{State: schemas.Failed, Reason: v.redactor.Text(err.Error())}
-}
-
-// sealed gives what was masked in a surface its digests.
-func (v *visit) sealed(ctx context.Context, surface schemas.Surface) schemas.Surface {
-	ctx, cancel := context.WithTimeout(ctx, v.options.Timeout)
-	defer cancel()
-	if err := v.redactor.Seal(ctx, &surface); err != nil {
-		return v.failed(err)
-	}
-	return surface
+	return key
 }

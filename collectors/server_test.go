@@ -14,6 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"mcppol.dev/mcppol/collectors/lock"
+	"mcppol.dev/mcppol/collectors/mcp"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
@@ -173,31 +176,58 @@ func TestAFileThatNeverOpensTimesOut(t *testing.T) {
 	wantEqual(t, map[string]string{"failed": "pipe: timed out after 1ms"}, toolsOf(c.Server(t.Context(), s).Server.Live))
 }
 
-func TestAnApprovalIsWrittenReadAndCompared(t *testing.T) {
+func TestADeclarationAndAnApprovalAreRead(t *testing.T) {
 	stdioNotes(t, "notes.json", `{"tools": [{"name": "read", "description": "Reads."}]}`)
 	s := Server{Live: "notes.json", Declared: "notes.json"}
 	target := new(Collector).Server(t.Context(), s)
 	wantEqual(t, map[string]string{"read": "Reads."}, toolsOf(target.Server.Declared))
-
-	approval := Approval{Servers: []schemas.Target{target}, Pins: map[string]string{"acme.example/mcp@v1.0.0": "sha256:0"}}
-	for _, want := range []bool{true, false} {
-		changed, err := approval.Write("lock.json")
-		wantEqual(t, []any{want, nil}, []any{changed, err})
+	if _, _, err := (lock.Update{Servers: []schemas.Target{target}}).Apply(t.Context(), "lock.json"); err != nil {
+		t.Fatal(err)
 	}
-	before, after, err := Approval{Forget: []string{"notes.json"}, DryRun: true}.Apply(t.Context(), "lock.json")
+	c := &Collector{Lock: ReadLock("lock.json", nil)}
+	wantEqual(t, map[string]string{"read": "Reads."}, toolsOf(c.Describe(s).Facts().Server.Approved))
+	wantEqual(t, map[string]string{"unlisted": "lock.json has no entry for this server"}, toolsOf(c.Lock.Approved("other")))
+	wantEqual(t, schemas.Failed, ReadLock(filepath.Join("no", "lock.json"), nil).Approved("other").State)
+}
+
+func TestAStepLeavesTheCollectionThatItWasGiven(t *testing.T) {
+	described := new(Collector).Describe(stdioNotes(t))
+	defer described.Close()
+	heldBack := described.Vet(t.Context(), func(context.Context, schemas.Target) string { return "as it is odd" })
+	var states []schemas.State
+	for _, c := range []Collection{heldBack.Resolve(t.Context()).List(t.Context()), described.Resolve(t.Context()).List(t.Context()), described} {
+		states = append(states, c.Facts().Server.Live.State)
+	}
+	wantEqual(t, []schemas.State{schemas.Absent, schemas.Read, schemas.Absent}, states)
+	_, err := heldBack.Connect(t.Context(), mcp.Options{})
+	wantEqual(t, true, strings.Contains(fmt.Sprint(err), "as it is odd"))
+}
+
+func TestAConnectionMasksFactsAndNotMessages(t *testing.T) {
+	const token = "q7Zk2Vx9Lm4Tb8Wc"
+	t.Setenv("TOKEN", token)
+	s := stdioNotes(t)
+	s.Launch.Env = map[string]string{"NOTES_TOKEN": "${TOKEN}"}
+	collector := new(Collector)
+	connection, err := collector.Describe(s).Connect(t.Context(), mcp.Options{FirstID: 2})
 	if err != nil {
 		t.Fatal(err)
 	}
-	comparisons, _ := before.Compare(t.Context(), after)
-	wantEqual(t, []Comparison{{Name: "notes.json", Before: before.Approved("notes.json"), After: after.Approved("notes.json"), Differences: []string{"entry"}}}, comparisons)
-
-	lock := ReadLock("lock.json", nil)
-	pins, _ := lock.Pins()
-	wantEqual(t, approval.Pins, pins)
-	wantEqual(t, []string{"notes.json"}, lock.Servers())
-	wantEqual(t, map[string]string{"read": "Reads."}, toolsOf(lock.ApprovedFor(t.Context(), target)))
-	wantEqual(t, map[string]string{"unlisted": "lock.json has no entry for this server"}, toolsOf(lock.Approved("other")))
-	wantEqual(t, schemas.Failed, ReadLock(filepath.Join("no", "lock.json"), nil).Approved("other").State)
+	defer connection.Close()
+	session := connection.Open(t.Context(), mcp.Message{Text: `{"id": 1, "method": "initialize"}`, ID: "1", Method: "initialize"})
+	if _, err := session.Await(); err != nil {
+		t.Fatal(err)
+	}
+	tools, err := session.List(t.Context(), schemas.Tools, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, token, gjson.Get(tools.Entries[0].JSON, "description").Str)
+	// Another collector stands for a new lock.
+	for _, under := range []*Collector{collector, new(Collector)} {
+		facts := connection.Facts(t.Context(), under, "", session, []*mcp.List{tools})
+		wantEqual(t, map[string]string{"NOTES_TOKEN": "${TOKEN}"}, toolsOf(facts.Server.Live))
+	}
 }
 
 func TestServersThatFormat1ToldApartByACredentialKeepTheirApprovals(t *testing.T) {
@@ -210,7 +240,7 @@ func TestServersThatFormat1ToldApartByACredentialKeepTheirApprovals(t *testing.T
 	c := &Collector{Lock: ReadLock("lock.json", reading([]byte(`{"version": 1, "servers": {`+strings.Join(entries, ",")+`}}`)))}
 	var got []string
 	for _, address := range addresses {
-		target := c.Server(t.Context(), Server{Launch: schemas.Launch{URL: address}, Disabled: true})
+		target := c.Describe(Server{Launch: schemas.Launch{URL: address}}).Facts()
 		got = append(got, fmt.Sprint(target.Name, " ", target.Server.Approved.State))
 	}
 	wantEqual(t, []string{"http://127.0.0.1:1/[redacted] (1) read", "http://127.0.0.1:1/[redacted] (2) read", "http://127.0.0.1:1/[redacted] unlisted"}, got)
@@ -230,30 +260,4 @@ func TestWhatAHostIsAskedToDo(t *testing.T) {
 		facts := new(Collector).Host(t.Context(), h).Host
 		wantEqual(t, want, fmt.Sprintf("%s %v %s", facts.State, facts.Reported, facts.Reason))
 	}
-}
-
-// replies is a peer that keeps what a server says.
-type replies chan Message
-
-func (r replies) Receive(message Message) { r <- message }
-func (replies) Stderr(string)             {}
-func (replies) End(error)                 {}
-
-func TestAConnectionGivesTheFactsThatAListingWould(t *testing.T) {
-	t.Setenv("TOKEN", "q7Zk2Vx9Lm4Tb8Wc")
-	s := stdioNotes(t)
-	s.Launch.Env = map[string]string{"NOTES_TOKEN": "${TOKEN}"}
-	peer := make(replies, 1)
-	connection, err := new(Collector).Connect(t.Context(), s, peer)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer connection.Close()
-	results := map[string]string{}
-	for _, method := range []string{"initialize", "tools/list"} {
-		connection.Send(t.Context(), Message{Text: `{"jsonrpc": "2.0", "id": 1, "method": "` + method + `"}`, ID: "1", Method: method}, "")
-		results[method] = (<-peer).Result
-	}
-	facts := connection.Facts(t.Context(), new(Collector), "", results)
-	wantEqual(t, map[string]string{"NOTES_TOKEN": "${TOKEN}"}, toolsOf(facts.Server.Live))
 }

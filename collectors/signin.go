@@ -1,6 +1,7 @@
 package collectors
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -8,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"mcppol.dev/mcppol/collectors/internal/oauth"
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/collectors/oauth"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -25,46 +27,46 @@ type SignIn struct {
 	ClientCert, ClientKey string
 }
 
-// oauthConfig gathers what the entry and the lock say about signing in.
-func (v *visit) oauthConfig() (oauth.Config, error) {
-	x := expansion{Entry: v.spec.Entry, redactor: v.redactor}
+// oauthConfig gathers what the entry and the lock say about signing in. If holdsScopes, no token may have more than were approved.
+func (s *source) oauthConfig(holdsScopes bool) (oauth.Config, error) {
+	x := expansion{Entry: s.entry.Entry, redactor: s.redactor}
 	config := oauth.Config{
 		Store:        oauth.UserStore(),
-		Timeout:      v.options.Timeout,
-		Redactor:     v.redactor,
-		Logger:       v.options.Logger,
-		Issuer:       strings.TrimSpace(x.text(v.spec.SignIn.Issuer)),
-		Scopes:       x.list(v.spec.SignIn.Scopes),
-		LoginCommand: v.loginCommand(),
+		Timeout:      s.timeout,
+		Redactor:     s.redactor,
+		Logger:       s.logger,
+		Issuer:       strings.TrimSpace(x.text(s.entry.SignIn.Issuer)),
+		Scopes:       x.list(s.entry.SignIn.Scopes),
+		LoginCommand: s.loginCommand(),
 	}
 	if x.err != nil {
 		return oauth.Config{}, x.err
 	}
-	if pinned := v.facts.Approved.Auth.JSON; pinned != "" {
+	if pinned := s.approved.Auth.JSON; pinned != "" {
 		var approved schemas.Auth
 		if err := schemas.Unmarshal("the approved sign-in", []byte(pinned), &approved); err != nil {
 			return oauth.Config{}, err
 		}
 		config.Approved = approved.Issuer
-		if v.keepsApproved {
+		if holdsScopes {
 			// A call would be made with the wider token before any rule could object to it.
 			// An approval with no scopes is a ceiling too, so the list is never nil.
 			config.Ceiling = append([]string{}, slices.Concat(approved.Requested, approved.Granted)...)
 		}
 	}
-	config.Client, config.ClientErr = v.oauthClient()
+	config.Client, config.ClientErr = s.oauthClient()
 	return config, nil
 }
 
-func (v *visit) oauthClient() (oauth.Client, error) {
-	written := v.spec.SignIn
-	x := expansion{Entry: v.spec.Entry, redactor: v.redactor}
+func (s *source) oauthClient() (oauth.Client, error) {
+	written := s.entry.SignIn
+	x := expansion{Entry: s.entry.Entry, redactor: s.redactor}
 	// A secret read from a file often ends in a line break.
 	client := oauth.Client{ID: strings.TrimSpace(x.text(written.ClientID)), Secret: strings.TrimSpace(x.text(written.ClientSecret))}
-	v.redactor.Learn(client.Secret, "[redacted]")
+	s.redactor.Learn(client.Secret, "[redacted]")
 	switch {
 	case x.err != nil:
-		return oauth.Client{}, fmt.Errorf("the OAuth client: %w; a person can sign in without it, with `%s`", x.err, v.urlLoginCommand())
+		return oauth.Client{}, fmt.Errorf("the OAuth client: %w; a person can sign in without it, with `%s`", x.err, s.urlLoginCommand())
 	case written.ClientSecret != "" && written.PrivateKey != "":
 		return oauth.Client{}, errors.New("the OAuth client has both a secret and a private key; give one of them")
 	case client.ID == "" && (written.ClientSecret != "" || written.PrivateKey != ""):
@@ -75,7 +77,7 @@ func (v *visit) oauthClient() (oauth.Client, error) {
 		return client, nil
 	}
 
-	text, err := v.readPEM(written.PrivateKey)
+	text, err := s.readPEM(written.PrivateKey)
 	if err != nil {
 		return oauth.Client{}, fmt.Errorf("the OAuth client's private key: %w", err)
 	}
@@ -87,21 +89,21 @@ func (v *visit) oauthClient() (oauth.Client, error) {
 }
 
 // clientCertificate returns the TLS settings that present the entry's certificate, or nil if it has none.
-func (v *visit) clientCertificate() (*tls.Config, error) {
-	certFile, keyFile := v.spec.SignIn.ClientCert, v.spec.SignIn.ClientKey
+func (s *source) clientCertificate() (*tls.Config, error) {
+	certFile, keyFile := s.entry.SignIn.ClientCert, s.entry.SignIn.ClientKey
 	if certFile == "" && keyFile == "" {
 		return nil, nil
 	}
 	if certFile == "" {
 		return nil, errors.New("a client key needs its certificate; give that with --client-cert or clientCert")
 	}
-	cert, err := v.readPEM(certFile)
+	cert, err := s.readPEM(certFile)
 	if err != nil {
 		return nil, fmt.Errorf("the client certificate: %w", err)
 	}
 	key := cert
 	if keyFile != "" {
-		key, err = v.readPEM(keyFile)
+		key, err = s.readPEM(keyFile)
 		if err != nil {
 			return nil, fmt.Errorf("the client certificate's key: %w", err)
 		}
@@ -120,8 +122,8 @@ func (v *visit) clientCertificate() (*tls.Config, error) {
 var privateKey = regexp.MustCompile(`PRIVATE KEY-----\s+([A-Za-z0-9+/=\s]+)-----END`)
 
 // readPEM reads a file that the entry names, and teaches the redactor the keys in it.
-func (v *visit) readPEM(written string) ([]byte, error) {
-	x := expansion{Entry: v.spec.Entry, redactor: v.redactor}
+func (s *source) readPEM(written string) ([]byte, error) {
+	x := expansion{Entry: s.entry.Entry, redactor: s.redactor}
 	path := x.text(written)
 	if x.err != nil {
 		return nil, x.err
@@ -129,7 +131,7 @@ func (v *visit) readPEM(written string) ([]byte, error) {
 	if strings.Contains(path, "-----BEGIN") {
 		return nil, errors.New("give the path of a PEM file, and not its contents")
 	}
-	file, err := v.spec.open(v.inDir(path))
+	file, err := s.entry.open(s.inDir(path))
 	if err != nil {
 		return nil, err
 	}
@@ -141,27 +143,27 @@ func (v *visit) readPEM(written string) ([]byte, error) {
 	for _, match := range privateKey.FindAllSubmatch(text, -1) {
 		lines := strings.Fields(string(match[1]))
 		for _, separator := range []string{"\n", "\r\n", " ", ""} {
-			v.redactor.Learn(strings.Join(lines, separator), "[redacted]")
+			s.redactor.Learn(strings.Join(lines, separator), "[redacted]")
 		}
 	}
 	return text, nil
 }
 
 // loginCommand is what a person types to sign in to this server.
-func (v *visit) loginCommand() string {
-	if v.target.Config == "" {
-		return v.urlLoginCommand()
+func (s *source) loginCommand() string {
+	if s.entry.Config == "" {
+		return s.urlLoginCommand()
 	}
-	return forShell("mcppol", "login", "--config", v.target.Config, "--name", v.target.Name, "--trust-config")
+	return forShell("mcppol", "login", "--config", s.entry.Config, "--name", s.name, "--trust-config")
 }
 
 // urlLoginCommand signs in to the same server without the entry's client.
-func (v *visit) urlLoginCommand() string {
-	words := []string{"mcppol", "login", "--url", v.facts.Launch.URL}
-	if v.spec.SignIn.Issuer != "" {
-		words = append(words, "--oauth-issuer", v.spec.SignIn.Issuer)
+func (s *source) urlLoginCommand() string {
+	words := []string{"mcppol", "login", "--url", s.redactor.Inside(s.entry.Launch.URL)}
+	if s.entry.SignIn.Issuer != "" {
+		words = append(words, "--oauth-issuer", s.entry.SignIn.Issuer)
 	}
-	for _, scope := range v.spec.SignIn.Scopes {
+	for _, scope := range s.entry.SignIn.Scopes {
 		words = append(words, "--oauth-scope", scope)
 	}
 	return forShell(words...)
@@ -178,3 +180,46 @@ func forShell(words ...string) string {
 
 // plainWord matches what a shell leaves as it is.
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+var errNotRemote = errors.New("only a remote server can be signed in to, and this one has no URL")
+
+// Login signs a person in to a remote server that has been vetted, and stores the token for later runs. It hands open the
+// http or https address to show in a browser, and then waits five minutes for the browser's answer. open must not block.
+// It is called again if the server then wants more scopes.
+func (c Collection) Login(ctx context.Context, open func(address string)) error {
+	if c.entry.Err == nil && c.entry.Launch.URL == "" {
+		return errNotRemote
+	}
+	if err := c.whyStopped(); err != nil {
+		return err
+	}
+	r, err := (&dialer{Collection: c}).remote(c.entry.Launch)
+	if err != nil {
+		return c.plainError(err)
+	}
+	list := func() error {
+		if listing := mcp.Inspect(ctx, r.dial(), c.inspection(View{})); listing.State != schemas.Read {
+			return errors.New(listing.Reason)
+		}
+		return nil
+	}
+	return c.plainError(r.session.Login(ctx, list, open))
+}
+
+// Logout forgets the stored tokens of a remote server, and reports whether there were any. It contacts nobody.
+func (c Collection) Logout(ctx context.Context) (removed bool, _ error) {
+	switch {
+	case c.entry.Err != nil:
+		return false, c.plainError(c.entry.Err)
+	case c.entry.Launch.URL == "":
+		return false, errNotRemote
+	case c.entry.Untrusted:
+		return false, errors.New(untrusted("forget the tokens for " + c.facts.Launch.URL))
+	}
+	// The headers are left out, as their variables need not be set for this.
+	address, _, err := c.destination(schemas.Launch{URL: c.entry.Launch.URL})
+	if err == nil {
+		removed, err = oauth.UserStore().Forget(ctx, address)
+	}
+	return removed, c.plainError(err)
+}

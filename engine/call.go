@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"sync"
 
-	"mcppol.dev/mcppol/engine/internal/argument"
-	"mcppol.dev/mcppol/engine/internal/form"
 	"mcppol.dev/mcppol/engine/internal/item"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/argument"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -24,7 +24,7 @@ type Calls struct {
 
 // NewCalls prepares for calls to the tools that a server lists.
 func NewCalls(target schemas.Target) *Calls {
-	listing := listingFor(target.Upgraded())
+	listing := listingFor(target)
 	calls := &Calls{server: target.Name}
 	calls.callers.New = func() any { return item.NewCaller(listing) }
 	return calls

@@ -108,7 +108,7 @@ func (b *Bundle) Items(target schemas.Target, ruleOrKind string) ([]map[string]a
 		return nil, err
 	}
 	var described []map[string]any
-	for _, listing := range listingsOf(target.Upgraded()) {
+	for _, listing := range listingsOf(target) {
 		items, err := describeItems(listing.items, rule)
 		if err != nil {
 			return nil, err

@@ -20,7 +20,6 @@ type Config struct {
 func ConfigsOf(facts *schemas.Facts) (configs []Config) {
 	servers := map[string][]schemas.Target{}
 	for _, target := range facts.Targets {
-		target = target.Upgraded()
 		if target.Config != "" && target.Server != nil && !target.Disabled {
 			servers[target.Config] = append(servers[target.Config], target)
 		}
@@ -64,5 +63,5 @@ func (r *Run) onlySkip(config Config) (skip *schemas.Skip) {
 }
 
 func listsAllTools(live schemas.Surface) bool {
-	return !slices.ContainsFunc(withOthers(live), func(s schemas.Surface) bool { return s.State != schemas.Read || s.Tools == nil })
+	return !slices.ContainsFunc(live.Listings(), func(s schemas.Surface) bool { return s.State != schemas.Read || s.Tools == nil })
 }

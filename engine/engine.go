@@ -1,12 +1,11 @@
 // Package engine turns facts into a report, by CUE policies. It does no I/O of
 // its own, so saved facts evaluate offline to the same report.
 //
-// [Load] the policies once, and [Bundle.Eval] a facts document:
+// [Load] the policies once, [Bundle.Begin] a run, and have it judge each target as that is collected:
 //
 //	bundle, err := engine.Load(policies.FS, os.DirFS("policy"))
-//	report, err := bundle.Eval(ctx, facts, engine.Options{Now: time.Now()})
-//
-// To vet each launch before it is started, or to judge a fleet as it is collected, use [Bundle.Begin].
+//	run, err := bundle.Begin(engine.Options{Now: time.Now()})
+//	report := run.Report([]engine.Target{run.Judge(ctx, target)})
 package engine
 
 import (

@@ -24,10 +24,7 @@ func serving(tool string) schemas.Surface {
 func judge(t testing.TB, bundle *Bundle, check, declared, live string) Check {
 	t.Helper()
 	server := &schemas.Server{Declared: serving(declared), Live: serving(live), Approved: schemas.Surface{State: schemas.Absent}}
-	report, err := bundle.Eval(t.Context(), &schemas.Facts{Version: 1, Targets: []schemas.Target{{Name: "s", Server: server}}}, Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	report := evaluate(t, bundle, facts(schemas.Target{Name: "s", Server: server}), Options{})
 	checks := report.Targets[0].Checks
 	return checks[slices.IndexFunc(checks, func(c Check) bool { return c.ID == check })]
 }
@@ -98,10 +95,8 @@ func FuzzFacts(f *testing.F) {
 		if schemas.Unmarshal("facts", text, &facts) != nil {
 			return
 		}
-		if report, err := bundle.Eval(t.Context(), &facts, Options{}); err == nil {
-			if written, err := schemas.Marshal(report); err != nil || !json.Valid(written) {
-				t.Error(err)
-			}
+		if written, err := schemas.Marshal(evaluate(t, bundle, &facts, Options{})); err != nil || !json.Valid(written) {
+			t.Error(err)
 		}
 	})
 }

@@ -45,6 +45,7 @@ func (c *Check) weigh(other Check) {
 	c.Unmeasured = cmp.Or(c.Unmeasured, other.Unmeasured)
 	c.Compared = slices.DeleteFunc(c.Compared, func(dimension string) bool { return !slices.Contains(other.Compared, dimension) })
 	c.Unvouched = union(c.Unvouched, other.Unvouched)
+	c.Gaps = union(c.Gaps, other.Gaps)
 	c.Notes = union(c.Notes, other.Notes)
 	c.Evidence = union(c.Evidence, other.Evidence)
 }

@@ -46,6 +46,13 @@ func (j *judgement) measure(ctx context.Context, result *Check) error {
 	if err := j.fault(ctx); err != nil {
 		return err
 	}
+	gaps, err := j.holding(ctx, j.check.Gaps)
+	if err != nil {
+		return err
+	}
+	for _, s := range gaps {
+		result.Gaps = append(result.Gaps, s.message)
+	}
 	skips, err := j.holding(ctx, j.check.Skips)
 	if err != nil {
 		return err
@@ -58,12 +65,12 @@ func (j *judgement) measure(ctx context.Context, result *Check) error {
 	if err != nil {
 		return err
 	}
-	gap := j.gap()
+	unmeasured := j.whyUnmeasured()
 	switch {
 	case len(result.Findings) > 0:
-		result.Verdict, result.Unmeasured, result.Evidence = Confirmed, gap, j.evidence()
-	case gap != "":
-		result.Verdict, result.Reason = Skip, gap
+		result.Verdict, result.Unmeasured, result.Evidence = Confirmed, unmeasured, j.evidence()
+	case unmeasured != "":
+		result.Verdict, result.Reason = Skip, unmeasured
 		return nil
 	default:
 		result.Verdict = Refuted
@@ -88,8 +95,8 @@ func (j *judgement) fault(ctx context.Context) error {
 	return nil
 }
 
-// gap says what the rules that have just been applied could not measure, or is "".
-func (j *judgement) gap() string {
+// whyUnmeasured says what the rules that have just been applied could not measure, or is "".
+func (j *judgement) whyUnmeasured() string {
 	// A check that names its dimensions accounts for the lists that are left out.
 	if j.unmeasured != "" || len(j.check.Compared) > 0 {
 		return j.unmeasured
@@ -155,7 +162,7 @@ type statement struct{ id, message string }
 // holding returns the conditions that hold of the target itself.
 func (j *judgement) holding(ctx context.Context, conditions []*policy.Rule) (statements []statement, _ error) {
 	for _, condition := range conditions {
-		hits, err := condition.Eval(ctx, j.items, j.options.RuleTimeout)
+		hits, err := condition.Eval(ctx, j.items, j.deadline)
 		if err != nil {
 			return nil, err
 		}

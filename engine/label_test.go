@@ -22,11 +22,7 @@ func changesOf(t testing.TB, approved, live string) []Finding {
 		Approved: serving(`{"name":"run",` + approved + `}`),
 		Live:     serving(`{"name":"run",` + live + `}`),
 	}
-	facts := &schemas.Facts{Version: 1, Targets: []schemas.Target{{Name: "s", Server: server}}}
-	report, err := bundle.Eval(t.Context(), facts, Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	report := evaluate(t, bundle, facts(schemas.Target{Name: "s", Server: server}), Options{})
 	if report.ExitStatus() == 2 {
 		t.Fatalf("%+v", report.Targets[0].Checks)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"mcppol.dev/mcppol/engine/internal/item"
+	"mcppol.dev/mcppol/schemas"
 )
 
 // Shard says which part of a fleet a report covers.
@@ -29,14 +30,16 @@ func Merge(reports ...*Report) (*Report, error) {
 	if len(reports) == 0 {
 		return nil, errors.New("there are no reports to merge")
 	}
-	if len(reports) == 1 && reports[0].Review != nil && reports[0].Version == reportVersion {
+	if len(reports) == 1 && reports[0].Review != nil {
 		// It is only being put into another format.
 		return reports[0], nil
 	}
 	byLabel := map[string][]*Report{}
-	for i, written := range reports {
-		r, err := written.upgraded()
-		if err == nil && len(byLabel[r.Label]) > 0 {
+	for i, r := range reports {
+		var err error
+		if r.Review != nil {
+			err = errors.New("is a review of two locks, and only the reports of `eval` can be merged")
+		} else if len(byLabel[r.Label]) > 0 {
 			err = r.fitsWith(byLabel[r.Label][0])
 		}
 		if err != nil {
@@ -59,39 +62,6 @@ func Merge(reports ...*Report) (*Report, error) {
 		return nil, err
 	}
 	return merged, nil
-}
-
-// upgraded returns the report as the newest format states it, or says that it makes no sense.
-func (r *Report) upgraded() (*Report, error) {
-	if r.Version < 1 || r.Version > reportVersion || rank(r.Gate.FailOn) < 0 {
-		return nil, fmt.Errorf("is not a report in format 1 to %d", reportVersion)
-	}
-	if r.Review != nil {
-		return nil, errors.New("is a review of two locks, and only the reports of `eval` can be merged")
-	}
-	upgraded := *r
-	upgraded.Version = reportVersion
-	upgraded.Targets = slices.Clone(r.Targets)
-	for i, t := range upgraded.Targets {
-		upgraded.Targets[i].Checks = slices.Clone(t.Checks)
-		for j, c := range t.Checks {
-			if !c.makesSense() {
-				return nil, fmt.Errorf("is damaged: check %q of %q has a verdict or severity that makes no sense", c.ID, t.Name)
-			}
-			// Format 1 did not say whether every rule of a confirmed check ran.
-			if r.Version == 1 && c.Verdict == Confirmed && (t.Unreached != "" || len(c.Compared) == 0) {
-				upgraded.Targets[i].Checks[j].Unmeasured = cmp.Or(c.Unmeasured, t.Unreached, "nothing was compared")
-			}
-		}
-	}
-	return &upgraded, nil
-}
-
-func (c Check) makesSense() bool {
-	if !slices.Contains(verdictsByWeight, c.Verdict) || c.Verdict == Confirmed && len(c.Findings) == 0 {
-		return false
-	}
-	return !slices.ContainsFunc(c.Findings, func(f Finding) bool { return rank(f.Severity) < 0 })
 }
 
 func (r *Report) fitsWith(first *Report) error {
@@ -130,7 +100,7 @@ func allShards(reports []*Report) error {
 // joinShards makes the report that one run would have.
 func joinShards(reports []*Report) *Report {
 	first := reports[0]
-	joined := &Report{Version: reportVersion, Label: first.Label, Targets: []Target{}, Gate: first.Gate, Policies: first.Policies, Params: first.Params}
+	joined := &Report{Version: schemas.Format, Label: first.Label, Targets: []Target{}, Gate: first.Gate, Policies: first.Policies, Params: first.Params}
 	positions := map[Waiver]int{}
 	for _, r := range reports {
 		joined.Targets = append(joined.Targets, r.Targets...)
@@ -155,7 +125,7 @@ func joinShards(reports []*Report) *Report {
 
 // joinRuns joins the reports of different labels. What was said of one run as a whole now names its label.
 func joinRuns(runs []*Report) *Report {
-	joined := &Report{Version: reportVersion, Targets: []Target{}, Gate: Gate{FailOn: runs[0].Gate.FailOn, AllowSkip: true}}
+	joined := &Report{Version: schemas.Format, Targets: []Target{}, Gate: Gate{FailOn: runs[0].Gate.FailOn, AllowSkip: true}}
 	for _, r := range runs {
 		prefix := ""
 		if r.Label != "" {

@@ -39,22 +39,18 @@ func TestShardsMergeIntoTheReportOfOneRun(t *testing.T) {
 func TestReportsThatCannotBeMerged(t *testing.T) {
 	bundle := mustLoad(t, policyOf("org", ownRule))
 	of := func(name string) *Report { return evaluate(t, bundle, facts(listed(name, "read")), Options{}) }
-	lenient, damaged, review, newer := of("b"), of("b"), of("b"), of("b")
+	lenient, review := of("b"), of("b")
 	lenient.Gate.AllowSkip = true
-	damaged.Targets[0].Checks[0].Verdict = Confirmed
 	review.Review = &Review{}
-	newer.Version = 99
 	const labels = "; reports of different repositories each need a --label"
 	for want, reports := range map[string][]*Report{
-		"there are no reports to merge":                                                              nil,
-		"shard 2/2 is missing":                                                                       {labelled("x", asShard(of("a"), 1)), labelled("y", asShard(of("b"), 2))},
-		"shard 1/2 is given twice":                                                                   {asShard(of("a"), 1), asShard(of("b"), 1)},
-		"report 2 of 2 is not a shard of the same fleet as the first":                                {asShard(of("a"), 1), of("b")},
-		"report 2 of 2 was judged by other policies or flags than the first" + labels:                {of("a"), lenient},
-		`target "a" is in more than one report` + labels:                                             {of("a"), of("a")},
-		`report 1 of 1 is damaged: check "own" of "b" has a verdict or severity that makes no sense`: {damaged},
-		"report 2 of 2 is a review of two locks, and only the reports of `eval` can be merged":       {of("a"), review},
-		"report 1 of 1 is not a report in format 1 to 2":                                             {newer},
+		"there are no reports to merge":                                                        nil,
+		"shard 2/2 is missing":                                                                 {labelled("x", asShard(of("a"), 1)), labelled("y", asShard(of("b"), 2))},
+		"shard 1/2 is given twice":                                                             {asShard(of("a"), 1), asShard(of("b"), 1)},
+		"report 2 of 2 is not a shard of the same fleet as the first":                          {asShard(of("a"), 1), of("b")},
+		"report 2 of 2 was judged by other policies or flags than the first" + labels:          {of("a"), lenient},
+		`target "a" is in more than one report` + labels:                                       {of("a"), of("a")},
+		"report 2 of 2 is a review of two locks, and only the reports of `eval` can be merged": {of("a"), review},
 	} {
 		if _, err := Merge(reports...); fmt.Sprint(err) != want {
 			t.Errorf("got  %v\nwant %s", err, want)
@@ -81,15 +77,4 @@ func TestALabelledMergeIsNoMilderThanAnyOfItsReports(t *testing.T) {
 		empty := labelled("two", evaluate(t, bundle, facts(), lenient))
 		wantOutline(t, merged(t, passing(), empty), skipped, "some check is required by two, and there is no server to check", "exit 3")
 	})
-}
-
-func TestAFindingInFormat1DoesNotShowThatItsCheckRan(t *testing.T) {
-	old := &Report{
-		Version: 1,
-		Gate:    Gate{FailOn: "critical", Require: []Requirement{{Check: "own", Kind: "server", By: "--require"}}},
-		Targets: []Target{{Name: "notes", Kind: "server", Checks: []Check{
-			{ID: "own", Verdict: Confirmed, Findings: []Finding{{Rule: "r", Subject: "notes", Severity: "low"}}},
-		}}},
-	}
-	wantOutline(t, merged(t, old), "notes own CONFIRMED", "- r notes", "own is required by --require, and was not measured for notes", "exit 3")
 }

@@ -27,7 +27,7 @@ func offering(tools ...string) schemas.Surface {
 		name, description, _ := strings.Cut(tool, "=")
 		list.Items = append(list.Items, schemas.Definition{Name: name, JSON: fmt.Sprintf(`{"name":%q,"description":%q}`, name, description)})
 	}
-	return schemas.Surface{State: schemas.Read, Tools: list, LockFormat: 2}
+	return schemas.Surface{State: schemas.Read, Tools: list}
 }
 
 // listed returns a server of the config mcp.json that has neither a declaration nor an approval.
@@ -42,7 +42,7 @@ func unreached(name string) schemas.Target {
 }
 
 func facts(targets ...schemas.Target) *schemas.Facts {
-	return &schemas.Facts{Version: schemas.NewestFactsVersion, Targets: targets}
+	return &schemas.Facts{Version: schemas.Format, Targets: targets}
 }
 
 func builtins(t testing.TB) *Bundle {
@@ -65,11 +65,20 @@ func begin(t testing.TB, bundle *Bundle) *Run {
 
 func evaluate(t testing.TB, bundle *Bundle, document *schemas.Facts, options Options) *Report {
 	t.Helper()
-	report, err := bundle.Eval(t.Context(), document, options)
+	run, err := bundle.Begin(options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return report
+	var targets []Target
+	for _, target := range document.Targets {
+		targets = append(targets, run.Judge(t.Context(), target))
+	}
+	if bundle.JudgesConfigs() {
+		for _, config := range ConfigsOf(document) {
+			targets = append(targets, run.JudgeConfig(t.Context(), config))
+		}
+	}
+	return run.Report(targets)
 }
 
 // outlineOf has a line for each verdict, finding, waiver and gap of a report, and ends with its exit status.

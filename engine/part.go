@@ -32,7 +32,7 @@ func (t *Target) differsFromApproval() bool {
 // toolNames returns the names of the tools that any view was shown.
 func toolNames(live schemas.Surface) []string {
 	var names []string
-	for _, listing := range withOthers(live) {
+	for _, listing := range live.Listings() {
 		if listing.Tools == nil {
 			continue
 		}

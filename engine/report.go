@@ -7,9 +7,6 @@ import (
 	"mcppol.dev/mcppol/schemas"
 )
 
-// reportVersion is the format that this release writes. It reads every earlier one too.
-const reportVersion = 2
-
 // Report is the result of a run. Every output format renders it, and it alone
 // decides the exit status. schemas/report.cue is its schema.
 type Report struct {
@@ -83,6 +80,8 @@ type Check struct {
 	Compared []string `json:"compared"`
 	// Unmeasured says why a check that is confirmed by some of its rules could not run the others.
 	Unmeasured string `json:"unmeasured,omitzero"`
+	// Gaps say what the check should have measured and could not, whatever its verdict.
+	Gaps []string `json:"gaps,omitempty"`
 	// Unvouched lists the compared dimensions that do not meet a requirement.
 	Unvouched    []string           `json:"unvouched,omitempty"`
 	Notes        []string           `json:"notes,omitempty"`
@@ -149,7 +148,7 @@ func (t *Target) describe(facts schemas.Target) {
 	}
 	launch.Masked, launch.Credentials = nil, nil
 	t.Launch = &launch
-	for _, named := range launch.Packages() {
+	for _, named := range facts.Server.Packages {
 		t.Packages = append(t.Packages, resolved(named, facts.Server.Code))
 	}
 }

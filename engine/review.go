@@ -30,13 +30,13 @@ func (r *Run) Review(ctx context.Context, name string, before, after schemas.Sur
 	if before.State != schemas.Read {
 		before = schemas.Surface{State: schemas.Read, Source: after.Source}
 	}
-	// What the old format did not pin is being approved for the first time, so it must be shown.
-	before.LockFormat = max(before.LockFormat, after.LockFormat)
+	// What the old approval lacked is being approved for the first time, so it must be shown.
+	before.Lacks = slices.DeleteFunc(slices.Clone(before.Lacks), func(record schemas.Record) bool { return !after.Lacking(record) })
 	before.Others = slices.Clone(before.Others)
 	for i := range before.Others {
-		before.Others[i].LockFormat = before.LockFormat
+		before.Others[i].Lacks = before.Lacks
 	}
-	server := &schemas.Server{Approved: before, Live: after, Declared: schemas.Surface{State: schemas.Absent}}
+	server := &schemas.Server{Packages: after.Packages, Approved: before, Live: after, Declared: schemas.Surface{State: schemas.Absent}}
 	target := schemas.Target{Name: name, Config: after.Source, Origin: schemas.Location{Source: after.Source, Line: after.Launch.Line}, Server: server}
 	judged := Target{Name: name, Kind: item.Servers.Name, Checks: []Check{}}
 	err := readApproved(after, server)

@@ -42,34 +42,14 @@ type Setting struct {
 	At    schemas.Location
 }
 
-// Eval judges every target in a facts document, and each config that they come from.
-func (b *Bundle) Eval(ctx context.Context, facts *schemas.Facts, options Options) (*Report, error) {
-	if facts.Version < schemas.FactsVersion || facts.Version > schemas.NewestFactsVersion {
-		return nil, fmt.Errorf("the facts are in format %d, and this release reads formats 1 to %d", facts.Version, schemas.NewestFactsVersion)
-	}
-	run, err := b.Begin(options)
-	if err != nil {
-		return nil, err
-	}
-	var targets []Target
-	for _, target := range facts.Targets {
-		targets = append(targets, run.Judge(ctx, target))
-	}
-	if b.JudgesConfigs() {
-		for _, config := range ConfigsOf(facts) {
-			targets = append(targets, run.JudgeConfig(ctx, config))
-		}
-	}
-	return run.Report(targets), ctx.Err()
-}
-
 // Run judges targets one by one, so that a fleet's facts need not be in memory
 // together. It is safe for concurrent use.
 type Run struct {
-	options Options
-	terms   *terms
-	failOn  string
-	waivers *waivers
+	options  Options
+	deadline policy.Deadline
+	terms    *terms
+	failOn   string
+	waivers  *waivers
 	// screening is set in the copy of a run that [Run.Screen] judges with.
 	screening *screening
 }
@@ -79,7 +59,6 @@ func (b *Bundle) Begin(options Options) (*Run, error) {
 	if len(options.Waivers) > 0 && options.Now.IsZero() {
 		return nil, errors.New("waivers need Options.Now")
 	}
-	options.RuleTimeout = cmp.Or(options.RuleTimeout, 10*time.Second)
 	t := newTerms(b)
 	if err := t.apply(b.demands); err != nil {
 		return nil, err
@@ -89,7 +68,7 @@ func (b *Bundle) Begin(options Options) (*Run, error) {
 	if err := errors.Join(badTerms, badWaivers); err != nil {
 		return nil, err
 	}
-	return &Run{options: options, terms: t, failOn: failOn, waivers: admitted}, nil
+	return &Run{options: options, deadline: policy.Deadline{Duration: cmp.Or(options.RuleTimeout, 10*time.Second)}, terms: t, failOn: failOn, waivers: admitted}, nil
 }
 
 // Sandbox returns the least confinement that the policies demand for a stdio server: "", "on" or "offline".
@@ -106,7 +85,6 @@ func (r *Run) Holds(skip schemas.Skip) (bool, error) {
 // Objection judges a server by its launch, its code and its lock entry alone. It
 // returns why the server must not be started or contacted, or "" if it may be.
 func (r *Run) Objection(ctx context.Context, target schemas.Target) string {
-	target = target.Upgraded()
 	if target.Disabled {
 		return "it is disabled"
 	}
@@ -151,7 +129,6 @@ func (j *judgement) objection(ctx context.Context, rule *policy.Rule, target sch
 
 // Judge gives one target its verdicts.
 func (r *Run) Judge(ctx context.Context, target schemas.Target) Target {
-	target = target.Upgraded()
 	judged := Target{Name: target.Name, Origin: target.Origin, Disabled: target.Disabled, Checks: []Check{}}
 	listings := listingsOf(target)
 	if len(listings) == 0 {
@@ -227,7 +204,7 @@ func (r *Run) judgeDisabled(ctx context.Context, name string, items item.Target)
 func (r *Run) Report(targets []Target) *Report {
 	bundle := r.terms.bundle
 	report := &Report{
-		Version:  reportVersion,
+		Version:  schemas.Format,
 		Targets:  slices.SortedStableFunc(slices.Values(targets), byName),
 		Gate:     Gate{FailOn: r.failOn, AllowSkip: r.options.AllowSkip, Require: r.terms.require},
 		Policies: bundle.policies,

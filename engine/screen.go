@@ -45,11 +45,14 @@ func (r *Run) screened() *Run {
 	return &run
 }
 
-// refusals adds to the findings each check that is in error, or is required and was not measured.
+// refusals adds to the findings each check that is in error, has a gap, or is required and was not measured.
 func (r *Run) refusals(judged Target) []Refusal {
 	for _, check := range judged.Checks {
 		if check.Verdict == Error {
 			r.screening.add(Refusal{Summary: fmt.Sprintf("The check %s is in error.", check.ID), Detail: check.Reason, Unsettled: true})
+		}
+		for _, gap := range check.Gaps {
+			r.screening.add(Refusal{Summary: fmt.Sprintf("The check %s could not measure all that it should.", check.ID), Detail: gap})
 		}
 	}
 	for _, gap := range judged.unmet(r.terms.require) {

@@ -54,10 +54,18 @@ func TestScreenChargesEachRefusalToItsItem(t *testing.T) {
 	} {
 		var got []string
 		options := Options{Now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
-		if strings.Contains(rules, "400") {
-			options.RuleTimeout = 400 * time.Millisecond
+		run := screeningRun(t, options, rules)
+		// Time passes only for the first question of the slow rule.
+		isSlow := strings.Contains(rules, "400")
+		run.deadline.After = func(time.Duration) <-chan time.Time {
+			passed := make(chan time.Time, 1)
+			if isSlow {
+				isSlow = false
+				passed <- time.Time{}
+			}
+			return passed
 		}
-		for _, refusal := range screeningRun(t, options, rules).Screen(t.Context(), screenedServer()) {
+		for _, refusal := range run.Screen(t.Context(), screenedServer()) {
 			line := refusal.Part + " " + refusal.Name
 			if refusal.Unsettled {
 				line += " unsettled"

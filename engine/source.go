@@ -44,3 +44,6 @@ func (s Source) load(params []Param, keepExamples bool) (*policy.Policy, error) 
 }
 
 func (s Source) tree() policy.Tree { return policy.Tree{FS: s.FS, Name: cmp.Or(s.Dir, s.Name)} }
+
+// PolicyFiles names the files of a folder that [Load] reads, and the folders in which it looks for them, up to the first that cannot be read.
+func PolicyFiles(folder fs.FS) (files, folders []string, _ error) { return policy.Files(folder) }

@@ -49,6 +49,11 @@ func (r *Report) Gaps() (gaps []string) {
 		if !r.Gate.AllowSkip && t.Skipped == nil {
 			gaps = append(gaps, t.silence()...)
 		}
+		for _, check := range t.Checks {
+			for _, gap := range check.Gaps {
+				gaps = append(gaps, t.Title()+": "+gap)
+			}
+		}
 		gaps = append(gaps, t.unmet(required[""])...)
 		if t.Label != "" {
 			gaps = append(gaps, t.unmet(required[t.Label])...)

@@ -50,26 +50,16 @@ func listingsOf(target schemas.Target) []listing {
 	return listings
 }
 
-// withOthers returns a surface and its Others as one list, in which none has Others.
-func withOthers(surface schemas.Surface) []schemas.Surface {
-	others := surface.Others
-	surface.Others = nil
-	return append([]schemas.Surface{surface}, others...)
-}
-
-func viewNames(target schemas.Target) (names []string) {
+func viewNames(target schemas.Target) []string {
 	if target.Server == nil {
 		return nil
 	}
-	for _, live := range withOthers(target.Server.Live) {
-		names = append(names, live.Views...)
-	}
-	return names
+	return target.Server.Live.AllViews()
 }
 
 // liveListings counts it as a failure when a server answers some views and not others.
 func liveListings(live schemas.Surface) []schemas.Surface {
-	all := withOthers(live)
+	all := live.Listings()
 	anyRead := slices.ContainsFunc(all, func(s schemas.Surface) bool { return s.State == schemas.Read })
 	for i, s := range all {
 		if s.State == schemas.Read || len(all) == 1 {
@@ -90,7 +80,7 @@ type approvalFor struct {
 
 // approvalsFor groups a listing's views by what was approved for them.
 func approvalsFor(live, approved schemas.Surface) (groups []approvalFor) {
-	listings := withOthers(approved)
+	listings := approved.Listings()
 	if len(listings) == 1 {
 		return []approvalFor{{views: live.Views, surface: listings[0]}}
 	}
@@ -115,11 +105,9 @@ func approvedForAny(live schemas.Surface, approved []schemas.Surface) schemas.Su
 	for _, other := range approved[1:] {
 		merged.Instructions = closer(merged.Instructions, other.Instructions, live.Instructions)
 		merged.ServerInfo = closer(merged.ServerInfo, other.ServerInfo, live.ServerInfo)
-		merged.Tools = closerList(merged.Tools, other.Tools, live.Tools)
-		merged.Resources = closerList(merged.Resources, other.Resources, live.Resources)
-		merged.Templates = closerList(merged.Templates, other.Templates, live.Templates)
-		merged.Prompts = closerList(merged.Prompts, other.Prompts, live.Prompts)
-		merged.Skills = closerList(merged.Skills, other.Skills, live.Skills)
+		for _, kind := range schemas.ListKinds {
+			*kind.Of(&merged) = closerList(kind.In(&merged), kind.In(&other), kind.In(&live))
+		}
 	}
 	return merged
 }
@@ -184,7 +172,7 @@ func describeViews(target schemas.Target) (views []View) {
 	if len(viewNames(target)) < 2 {
 		return nil
 	}
-	listings := withOthers(target.Server.Live)
+	listings := target.Server.Live.Listings()
 	read, shownIn := 0, map[string]int{}
 	for _, live := range listings {
 		if live.State != schemas.Read || len(listings) == 1 {

@@ -48,25 +48,11 @@ func TestPointerToSourceKeepsItsProvenance(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, err := bundle.Eval(t.Context(), &schemas.Facts{Version: schemas.FactsVersion}, engine.Options{})
+	run, err := bundle.Begin(engine.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff([]engine.Policy{{Name: "ours", Digest: "sha256:1", Pinned: true}}, report.Policies); diff != "" {
+	if diff := cmp.Diff([]engine.Policy{{Name: "ours", Digest: "sha256:1", Pinned: true}}, run.Report(nil).Policies); diff != "" {
 		t.Error(diff)
-	}
-}
-
-// A program of the first release gave an Origin and no Config.
-func TestAnOriginStillHoldsALaunchToItsApproval(t *testing.T) {
-	bundle, _ := engine.Load(policies.FS)
-	run, _ := bundle.Begin(engine.Options{})
-	collector := collectors.Collector{Lock: collectors.ReadLock("testdata/mcppol.lock.json", nil), Object: run.Objection}
-	server := collectors.Server{
-		Entry:  collectors.Entry{Name: "weather", Origin: schemas.Location{Source: "servers.json", Line: 3}},
-		Launch: schemas.Launch{Command: "another"},
-	}
-	if live := collector.Server(t.Context(), server).Server.Live; !strings.Contains(live.Reason, "held back by launch-changed") {
-		t.Errorf("got %s: %s", live.State, live.Reason)
 	}
 }

@@ -25,6 +25,16 @@ func Canonical(definition string) (string, error) {
 	return string(c.out), nil
 }
 
+// SameJSON reports whether two definitions have one canonical form.
+func SameJSON(a, b string) bool {
+	if a == b {
+		return true
+	}
+	first, err := Canonical(a)
+	second, otherErr := Canonical(b)
+	return err == nil && otherErr == nil && first == second
+}
+
 // A fleet has hundreds of thousands of definitions, so buffers are reused.
 var canonicalizers = sync.Pool{New: func() any { return &canonicalizer{in: make([]byte, 0, 16<<10)} }}
 
@@ -58,13 +68,12 @@ func (c context) member(key []byte) context {
 			return inSchema
 		}
 	case inSchema:
-		switch string(key) {
-		case "required", "enum":
+		switch keyword := string(key); {
+		case keyword == "required" || keyword == "enum":
 			return inSet
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
+		case HoldsNamedSubschemas(keyword):
 			return inSchemaMap
-		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
-			"unevaluatedProperties", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema":
+		case HoldsSubschemas(keyword):
 			return inSchema
 		}
 	}

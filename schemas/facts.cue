@@ -2,7 +2,7 @@ package schemas
 
 // The document that `mcppol collect` writes and `mcppol eval --facts` reads.
 #Facts: {
-	version!: 1 | 2
+	version!: 3
 	// The configs that may have more servers than targets holds.
 	partial?: [...string]
 	targets!: [...{
@@ -15,6 +15,7 @@ package schemas
 		skip?:       #Skip
 		server?: {
 			launch!:   #Launch
+			packages?: [...#Package]
 			declared!: #Surface
 			approved!: #Surface
 			live!:     #Surface
@@ -46,6 +47,17 @@ package schemas
 	// A salted digest of what each masked field hides, and the fields that surely hide a credential, by JSON pointer.
 	masked?: [string]: string
 	credentials?: [...string]
+}
+
+// What a launch tells a runner such as npx, uvx or docker to fetch, as written.
+#Package: {
+	ecosystem!: string
+	name!:      string
+	version?:   string
+	pinned?:    bool
+	registry?:  string
+	command?:   string
+	unparsed?:  string
 }
 
 #Skip: {
@@ -96,7 +108,9 @@ package schemas
 	launch?:            #Definition
 	code?:              #Definition
 	auth?:              #Definition
-	lockFormat?:        int
+	packages?: [...#Package]
+	// What an approval, or the facts about a server, did not record and would today.
+	lacks?: [...#Record]
 	tools?:             #List
 	resources?:         #List
 	resourceTemplates?: #List
@@ -109,6 +123,8 @@ package schemas
 	others?: [...#Surface]
 	evidence?: [...#Exchange]
 }
+
+#Record: "fields" | "masked" | "code" | "serverInfo" | "skills" | "issuer"
 
 #List: {
 	items!: [...#Definition]

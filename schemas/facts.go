@@ -1,16 +1,11 @@
 package schemas
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
-)
-
-// The formats of the facts document. Every release reads each format up to its own newest.
-const (
-	// FactsVersion is the first format. It is right for any facts that a program hands to the engine.
-	FactsVersion = 1
-	// NewestFactsVersion is the format of the files that this release writes.
-	NewestFactsVersion = 2
+	"strings"
 )
 
 // Facts is everything that the collectors saw. It holds no credential and no
@@ -36,15 +31,6 @@ type Target struct {
 	Skip       *Skip   `json:"skip,omitzero"`
 	Server     *Server `json:"server,omitzero"`
 	Host       *Host   `json:"host,omitzero"`
-}
-
-// Upgraded returns the target as the newest format states it.
-func (t Target) Upgraded() Target {
-	if t.Config == "" {
-		// In format 1, only a config's entry had an origin.
-		t.Config = t.Origin.Source
-	}
-	return t
 }
 
 // Skip is a config's request to leave a server unstarted for a time.
@@ -87,10 +73,12 @@ const (
 
 // Server is how a server is reached, and three accounts of what it offers.
 type Server struct {
-	Launch   Launch  `json:"launch"`
-	Declared Surface `json:"declared"`
-	Approved Surface `json:"approved"`
-	Live     Surface `json:"live"`
+	Launch Launch `json:"launch"`
+	// Packages are those that the launch names, the one that it runs first.
+	Packages []Package `json:"packages,omitempty"`
+	Declared Surface   `json:"declared"`
+	Approved Surface   `json:"approved"`
+	Live     Surface   `json:"live"`
 	// Code is nil unless the launch got as far as being resolved.
 	Code *Code `json:"code,omitzero"`
 	// Auth is nil unless a remote server answered.
@@ -149,6 +137,11 @@ type Launch struct {
 	Credentials []string `json:"credentials,omitempty"`
 }
 
+// Reach returns the launch's URL or its command line, or "".
+func (l Launch) Reach() string {
+	return cmp.Or(l.URL, strings.TrimSpace(l.Command+" "+strings.Join(l.Args, " ")))
+}
+
 // Surface is one account of what a server offers.
 type Surface struct {
 	State  State  `json:"state"`
@@ -173,8 +166,10 @@ type Surface struct {
 	Launch Definition `json:"launch,omitzero"`
 	Code   Definition `json:"code,omitzero"`
 	Auth   Definition `json:"auth,omitzero"`
-	// LockFormat is the format in which a lock's entry was approved, which says how much it pins. 0 stands for 1.
-	LockFormat int `json:"lockFormat,omitzero"`
+	// Packages are those that the approved launch names.
+	Packages []Package `json:"packages,omitempty"`
+	// Lacks names what an approval, or a saved listing's facts, did not record and would today.
+	Lacks []Record `json:"lacks,omitempty"`
 
 	// A nil list is not stated, which differs from empty.
 	Tools     *List `json:"tools,omitzero"`
@@ -192,6 +187,49 @@ type Surface struct {
 
 	Evidence []Exchange `json:"evidence,omitempty"`
 }
+
+// ApprovedLaunch is empty if there is none, or one that cannot be read. It then differs from any real one.
+func (s Surface) ApprovedLaunch() Launch { return decoded[Launch](s.Launch) }
+
+// ApprovedCode is empty if there is none, or if it cannot be read, which the rules report.
+func (s Surface) ApprovedCode() Code { return decoded[Code](s.Code) }
+
+// WithLaunchOf returns an approval with another's spelling of the approved launch, for each of its views.
+func (s Surface) WithLaunchOf(other Surface) Surface {
+	s.Launch.JSON, s.Packages, s.Others = other.Launch.JSON, other.Packages, slices.Clone(s.Others)
+	for i := range s.Others {
+		s.Others[i] = s.Others[i].WithLaunchOf(other)
+	}
+	return s
+}
+
+func decoded[T any](d Definition) (value T) {
+	if d.JSON == "" || Unmarshal("", []byte(d.JSON), &value) != nil {
+		return *new(T)
+	}
+	return value
+}
+
+// Record is something that is recorded of a server, and that an older release did not record.
+type Record string
+
+// The records that an approval can lack.
+const (
+	// RecordOfFields is an entry's other fields, its settings, and the digests of what is masked in it.
+	RecordOfFields Record = "fields"
+	// RecordOfMasked is the digests of what is masked in a listing. Without them, less was masked too.
+	RecordOfMasked     Record = "masked"
+	RecordOfCode       Record = "code"
+	RecordOfServerInfo Record = "serverInfo"
+	RecordOfSkills     Record = "skills"
+	RecordOfIssuer     Record = "issuer"
+)
+
+// Records lists them all.
+var Records = []Record{RecordOfFields, RecordOfMasked, RecordOfCode, RecordOfServerInfo, RecordOfSkills, RecordOfIssuer}
+
+// Lacking reports whether the surface lacks a record.
+func (s Surface) Lacking(record Record) bool { return slices.Contains(s.Lacks, record) }
 
 // List is every page of one of MCP's lists.
 type List struct {

@@ -37,10 +37,10 @@ func (e *JSONError) Error() string { return e.At.String() + ": " + e.Cause }
 
 // Unmarshal reads JSON strictly: duplicate keys, unknown fields and deep
 // nesting are errors. Each error is a [*JSONError]. A nil v only checks.
-func Unmarshal(name string, data []byte, v any) error {
+func Unmarshal(name string, data []byte, v any, options ...json.Options) error {
 	err := check(data, v != nil)
 	if err == nil && v != nil {
-		err = json.Unmarshal(data, v, json.RejectUnknownMembers(true))
+		err = json.Unmarshal(data, v, append(options, json.RejectUnknownMembers(true))...)
 	}
 	if err == nil {
 		return nil
@@ -48,6 +48,37 @@ func Unmarshal(name string, data []byte, v any) error {
 	fault, offset := explain(data, err)
 	fault.At = Location{Source: name, Line: lineAt(data, int(offset))}
 	return &fault
+}
+
+// FormatOf returns the format of a lock, facts or report file, which is told from other files by one member.
+// A newer format may have fields that this release lacks, so ask this before the file is decoded.
+func FormatOf(name string, data []byte, kind, member string) (int, error) {
+	if err := Unmarshal(name, data, nil); err != nil {
+		return 0, err
+	}
+	var top map[string]opening
+	_ = json.Unmarshal(data, &top) // What is no object has no version.
+	version, body := top["version"], top[member]
+	switch {
+	case version.number > Format:
+		return 0, fmt.Errorf("%s:1: is in %s format %v, and this mcppol reads formats 1 to %d; upgrade mcppol", name, kind, version.number, Format)
+	case version.number < 1 || body.kind != '[' && body.kind != '{':
+		return 0, fmt.Errorf(`%s:1: is the wrong kind of file: a %s file has "version" and %q`, name, kind, member)
+	}
+	return int(version.number), nil
+}
+
+// opening is the kind of a JSON value, and the value if it is a number. The rest of a large one is not copied.
+type opening struct {
+	kind   jsontext.Kind
+	number float64
+}
+
+func (o *opening) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if o.kind = decoder.PeekKind(); o.kind == '0' {
+		return json.UnmarshalDecode(decoder, &o.number)
+	}
+	return decoder.SkipValue()
 }
 
 // tooDeep is the offset at which a text passes MaxDepth.

@@ -2,12 +2,12 @@ package schemas
 
 // The file that `mcppol approve` writes.
 #Lock: {
-	version!: 1 | 2
+	version!: 3
 	// The manifest digest of each policy bundle, by MODULE@VERSION.
 	bundles?: [string]: #Digest
 	servers!: [string]: {
-		// Set if the entry was approved in an earlier format, which pinned less.
-		format?: 1
+		// What the release that approved the server did not record.
+		lacks?: [...#Record]
 		// The views that were listed.
 		views?: [...string]
 		// The definitions of these are a #Launch, a #Code and an #Auth.

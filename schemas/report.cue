@@ -2,7 +2,7 @@ package schemas
 
 // The document that `mcppol eval --format json` writes and `mcppol merge` reads.
 #Report: {
-	version!: 1 | 2
+	version!: 3
 	// What --label gave it.
 	label?: string
 	targets!: [...{
@@ -18,7 +18,7 @@ package schemas
 		skipped?:   #Skip
 		// What a server runs.
 		launch?: #Launch
-		packages?: [...#Package]
+		packages?: [...#ResolvedPackage]
 		// Who was shown what, if several views were listed. `only` names the tools that not every view was shown in this form.
 		views?: [...{names!: [...string], tools!: int, only?: [...string], failed?: string}]
 		// The names of its tools, if the report reviews its changes.
@@ -46,16 +46,10 @@ package schemas
 #TargetKind: "server" | "host" | "config"
 
 // A package as the launch names it, and the release that it resolved to if that is known.
-#Package: {
-	ecosystem!: string
-	name!:      string
-	version?:   string
-	pinned?:    bool
-	registry?:  string
-	command?:   string
-	unparsed?:  string
-	resolved?:  string
-	digest?:    string
+#ResolvedPackage: {
+	#Package
+	resolved?: string
+	digest?:   string
 }
 
 #Check: {
@@ -65,6 +59,8 @@ package schemas
 	compared!: [...string]
 	// Why a check that is confirmed by some of its rules could not run the others.
 	unmeasured?: string
+	// What the check should have measured and could not, whatever its verdict. Each gives status 3.
+	gaps?: [...string]
 	// The compared dimensions that only the server itself vouches for.
 	unvouched?: [...string]
 	notes?: [...string]

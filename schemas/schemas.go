@@ -19,3 +19,9 @@ const MaxBytes = 64 << 20
 
 // MaxDepth bounds the nesting of any JSON that is read.
 const MaxDepth = 512
+
+// Format is that of the locks, facts and reports that this release writes. An older file is migrated to it as it is read.
+const Format = 3
+
+// MaxFileBytes bounds one of those, which may hold thousands of servers.
+const MaxFileBytes = 2<<30 - 1

@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
@@ -165,8 +164,13 @@ func TestGuardKeepsItsSecretsAcrossANewApproval(t *testing.T) {
 	c := s.guarded("--trust-config").initialized()
 	// A lock that is written afresh has another salt.
 	_ = os.Remove(s.dir + "/mcppol.lock.json")
-	time.Sleep(20 * time.Millisecond)
 	without := c.tools()
+	// The guard looks at its files again every few milliseconds.
+	for range 10_000 {
+		if without != "[]" {
+			without = c.tools()
+		}
+	}
 	s.must(0, "approve", "--trust-config")
 	if diff := cmp.Diff([]string{"[]", `["get_forecast"]`}, []string{without, c.tools()}); diff != "" {
 		t.Error(diff, c.hangUp(), c.stderr.String())

@@ -42,7 +42,7 @@ func TestBadServersAreErrors(t *testing.T) {
 		{"null-tools", "stdio", `"tools" must be a list`},
 		{"incomplete", "stdio", "not complete"},
 		{"hang", "stdio http sse", "tools/list: page 2: timed out after 3s"},
-		{"cut", "stdio", "a reply is not valid JSON"},
+		{"cut", "stdio", "the message is not valid JSON"},
 		{"cut", "http", "tools/list: page 2"},
 		{"exit", "stdio", "the server ended with exit status 1"},
 		{"exit", "sse", "tools/list: page 2"},

@@ -129,7 +129,9 @@ package rule
 	inUse: bool @always()
 	// Whether it has an entry for this server.
 	hasEntry: bool @always()
-	// The format in which that entry was approved, or 0. Format 1 pins less.
+	// What the release that approved it did not record: "fields", "masked", "code", "serverInfo", "skills" or "issuer".
+	lacks: [...string] @always()
+	// It is 0 with no entry, 1 if the entry lacks anything, and otherwise the lock's format.
 	format: int @always()
 	// What was approved.
 	launch: #Launch

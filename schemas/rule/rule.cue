@@ -123,6 +123,8 @@ package rule
 	compared?: {...}
 	// Likewise for dimensions that do not meet --require CHECK:DIMENSION although they were compared.
 	unvouched?: {...}
+	// Server, config or host predicates whose message says what the check could not measure. The run then cannot pass: its status is 3.
+	gaps?: {...}
 	// Server, config or host predicates whose message every report shows beside the verdict.
 	notes?: {...}
 }

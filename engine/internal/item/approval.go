@@ -21,6 +21,8 @@ func (a *approval) Field(name string) any {
 		return a.facts.State == schemas.Read
 	case "format":
 		return a.format()
+	case "lacks":
+		return a.lacks()
 	case "launch":
 		return a.launch()
 	case "code":
@@ -36,18 +38,28 @@ func (a *approval) Field(name string) any {
 }
 
 func (a *approval) format() int {
-	if a.facts.State != schemas.Read {
+	switch {
+	case a.facts.State != schemas.Read:
 		return 0
+	case len(a.facts.Lacks) > 0:
+		return 1
 	}
-	return max(1, a.facts.LockFormat)
+	return schemas.Format
+}
+
+func (a *approval) lacks() (names []string) {
+	for _, record := range a.facts.Lacks {
+		names = append(names, string(record))
+	}
+	return names
 }
 
 // launch is empty if it cannot be read, and so differs from any real one.
 func (a *approval) launch() *launch {
 	if a.decodedLaunch == nil {
-		a.decodedLaunch = newLaunch(schemas.Launch{})
+		a.decodedLaunch = new(launch)
 		if approved := decode[schemas.Launch](a.facts.Launch); approved != nil {
-			a.decodedLaunch = newLaunch(*approved)
+			a.decodedLaunch = &launch{Launch: *approved, packages: a.facts.Packages}
 		}
 	}
 	return a.decodedLaunch

@@ -3,8 +3,8 @@ package item
 import (
 	"slices"
 
-	"mcppol.dev/mcppol/engine/internal/argument"
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/argument"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 

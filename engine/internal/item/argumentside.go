@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
-	"mcppol.dev/mcppol/engine/internal/argument"
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/argument"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 )
 
 // placeSide is what one side says about a place, as rule.#ArgumentSide.

@@ -22,7 +22,7 @@ type Caller struct{ tools map[string]*entry }
 // NewCaller pairs a server's tools once, for all the calls to come.
 func NewCaller(target schemas.Target) *Caller {
 	c := &Caller{tools: map[string]*entry{}}
-	for _, e := range newServer(target).paired(tools) {
+	for _, e := range newServer(target).paired(schemas.Tools) {
 		if e.IsLive() {
 			c.tools[e.name] = e
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"mcppol.dev/mcppol/engine/internal/argument"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/argument"
 )
 
 // reworded returns the pointers of the titles and descriptions that declared states and live words differently.
@@ -39,7 +39,7 @@ func (e *entry) sinceApproval() []Record {
 	for _, field := range differences(nil, before, after, 1) {
 		name := field.path[0]
 		switch {
-		case name == "annotations" && e.list.kind == "tool":
+		case name == "annotations" && e.list.Item == "tool":
 			e.recordAnnotations(field)
 		case name == "inputSchema" || name == "outputSchema":
 			e.recordSchema(field)

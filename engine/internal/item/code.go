@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -123,7 +123,7 @@ func (s *server) codeSource() Source {
 	switch {
 	case code != nil && code.Unresolved != "":
 		return Source{State: schemas.Absent, Reason: "its package was not resolved: " + code.Unresolved}
-	case code == nil && len(s.launch.Packages()) > 0:
+	case code == nil && len(s.launch.packages) > 0:
 		return Source{State: schemas.Absent, Reason: "its package was not resolved, which needs a trusted run and a launch that passes"}
 	}
 	return Source{State: schemas.Read}

@@ -118,8 +118,8 @@ type member struct {
 }
 
 func newMember(target schemas.Target) *member {
-	m := &member{name: target.Name, launch: newLaunch(target.Server.Launch)}
-	for _, listing := range append([]schemas.Surface{target.Server.Live}, target.Server.Live.Others...) {
+	m := &member{name: target.Name, launch: &launch{Launch: target.Server.Launch, packages: target.Server.Packages}}
+	for _, listing := range target.Server.Live.Listings() {
 		switch {
 		case listing.State != schemas.Read:
 			m.unlisted = cmp.Or(listing.Reason, "it did not answer")
@@ -133,8 +133,8 @@ func newMember(target schemas.Target) *member {
 }
 
 func (m *member) add(listing *surface) {
-	for _, d := range listing.definitions(tools) {
-		seen := slices.ContainsFunc(m.listings, func(earlier *surface) bool { return earlier.has(tools, d) })
+	for _, d := range listing.definitions(schemas.Tools) {
+		seen := slices.ContainsFunc(m.listings, func(earlier *surface) bool { return earlier.has(schemas.Tools, d) })
 		if !seen {
 			m.tools = append(m.tools, memberTool{d})
 		}
@@ -145,7 +145,7 @@ func (m *member) add(listing *surface) {
 // toolCount is the most that any one view is shown.
 func (m *member) toolCount() (most int) {
 	for _, listing := range m.listings {
-		most = max(most, len(listing.definitions(tools)))
+		most = max(most, len(listing.definitions(schemas.Tools)))
 	}
 	return most
 }
@@ -154,7 +154,7 @@ func (m *member) toolCount() (most int) {
 func (m *member) descriptionLength() (most int) {
 	for _, listing := range m.listings {
 		length := 0
-		for _, d := range listing.definitions(tools) {
+		for _, d := range listing.definitions(schemas.Tools) {
 			length += utf8.RuneCountInString(memberTool{d}.prose("description"))
 		}
 		most = max(most, length)

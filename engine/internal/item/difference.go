@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 )
 
 // difference is one place at which two decoded values differ.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mcppol.dev/mcppol/engine/internal/argument"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/argument"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -12,7 +12,7 @@ import (
 type entry struct {
 	defaults
 	server *server
-	list   *list
+	list   *schemas.ListKind
 	name   string
 	// count is how many live definitions have its name.
 	count int
@@ -29,7 +29,7 @@ type entry struct {
 
 func (e *entry) fail(err error) {
 	if err != nil && e.server.err == nil {
-		e.server.err = fmt.Errorf("%s %q: %w", e.list.kind, e.name, err)
+		e.server.err = fmt.Errorf("%s %q: %w", e.list.Item, e.name, err)
 	}
 }
 
@@ -64,7 +64,7 @@ func (e *entry) IsLive() bool    { return e.sides[Live] != nil }
 
 // Stated counts a list that a lock lacks as empty: nothing in it was approved.
 func (e *entry) Stated(side Side) bool {
-	return side == Approved || e.list.of(e.server.surfaces[side].Surface) != nil
+	return side == Approved || e.list.In(e.server.surfaces[side].Surface) != nil
 }
 
 func (e *entry) Differs(side Side) bool {
@@ -106,10 +106,10 @@ func (e *entry) At(side Side, path string) (string, schemas.Location) {
 func (e *entry) locate(side Side, path string) schemas.Location {
 	surface := e.server.surfaces[side].Surface
 	line := e.sides[side].line(path)
-	if stated := e.list.of(surface); e.sides[side] == nil && stated != nil {
+	if stated := e.list.In(surface); e.sides[side] == nil && stated != nil {
 		line = stated.Line
 	}
-	return locate(surface, e.list.method, line)
+	return locate(surface, string(e.list.Method), line)
 }
 
 func (e *entry) Field(name string) any {
@@ -117,7 +117,7 @@ func (e *entry) Field(name string) any {
 	case "name", "uri":
 		return e.name
 	case "isTemplate":
-		return e.list == templates
+		return e.list == schemas.Templates
 	case "server":
 		return e.server
 	case "count":

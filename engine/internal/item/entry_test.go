@@ -78,18 +78,17 @@ func TestASecondDefinitionCannotHideBehindTheFirst(t *testing.T) {
 }
 
 func TestWhatAMaskHidesIsCompared(t *testing.T) {
-	hiding := func(digest string, format int) schemas.Surface {
+	hiding := func(digest string, lacks ...schemas.Record) schemas.Surface {
 		surface := listing(`{"description":"Key [redacted]"}`)
-		surface.Tools.Items[0].Masked, surface.LockFormat = digest, format
+		surface.Tools.Items[0].Masked, surface.Lacks = digest, lacks
 		return surface
 	}
 	const differs = "/description modified masked"
 	got := []string{
-		changesOf(hiding("one", 2), hiding("one", 0)),
-		changesOf(hiding("one", 2), hiding("two", 0)),
-		changesOf(hiding("", 2), hiding("two", 0)),
-		// Format 1 kept no digest.
-		changesOf(hiding("", 1), hiding("two", 0)),
+		changesOf(hiding("one"), hiding("one")),
+		changesOf(hiding("one"), hiding("two")),
+		changesOf(hiding(""), hiding("two")),
+		changesOf(hiding("", schemas.RecordOfMasked), hiding("two")),
 	}
 	if diff := cmp.Diff([]string{"", differs, differs, ""}, got); diff != "" {
 		t.Error(diff)

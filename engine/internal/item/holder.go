@@ -7,7 +7,7 @@ import "strings"
 func Holder(it Item, path string) (part, name string) {
 	switch it := it.(type) {
 	case *entry:
-		return it.list.method, it.name
+		return string(it.list.Method), it.name
 	case place:
 		return Holder(it.tool, path)
 	case prose:

@@ -6,8 +6,8 @@ package item
 import (
 	"encoding/json"
 
-	"mcppol.dev/mcppol/engine/internal/argument"
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/argument"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 

@@ -83,12 +83,12 @@ func TestAServersSides(t *testing.T) {
 
 func TestALaunchAgainstItsApproval(t *testing.T) {
 	approved := listing()
-	approved.LockFormat = 2
 	approved.Launch = schemas.Definition{Version: 3, JSON: `{"command":"npx","env":{"KEY":"[redacted]"},"fields":{"trust":false},"masked":{"/env/KEY":"one"}}`}
 	approved.Code.JSON = `{"releases":[{"name":"notes","version":"1.0.0","digest":"a"}],"files":{"same":"1","gone":"2"}}`
 	approved.Auth.JSON = `{"demanded":true,"issuer":"https://id.example"}`
 	server := serverOf(schemas.Server{
 		Approved: approved,
+		Packages: []schemas.Package{{Ecosystem: "npm", Name: "notes", Version: "2.0.0", Pinned: true}},
 		Launch: schemas.Launch{
 			Command: "npx", Args: []string{"notes@2.0.0"}, Env: map[string]string{"KEY": "[redacted]"},
 			Fields: map[string]json.RawMessage{"trust": []byte("true")}, Masked: map[string]string{"/env/KEY": "two"}, Credentials: []string{"/env/KEY"},
@@ -113,15 +113,15 @@ func TestALaunchAgainstItsApproval(t *testing.T) {
 }
 
 func TestCodeIsAbsentUntilAPackageIsResolved(t *testing.T) {
-	npx := schemas.Launch{Command: "npx", Args: []string{"notes"}}
+	npx := []schemas.Package{{Ecosystem: "npm", Name: "notes"}}
 	for _, c := range []struct {
 		server schemas.Server
 		want   schemas.State
 	}{
 		{schemas.Server{Launch: schemas.Launch{Command: "./notes"}}, schemas.Read},
-		{schemas.Server{Launch: npx}, schemas.Absent},
-		{schemas.Server{Launch: npx, Code: &schemas.Code{Unresolved: "no answer"}}, schemas.Absent},
-		{schemas.Server{Launch: npx, Code: &schemas.Code{}}, schemas.Read},
+		{schemas.Server{Packages: npx}, schemas.Absent},
+		{schemas.Server{Packages: npx, Code: &schemas.Code{Unresolved: "no answer"}}, schemas.Absent},
+		{schemas.Server{Packages: npx, Code: &schemas.Code{}}, schemas.Read},
 	} {
 		if got := serverOf(c.server).Source(Code).State; got != c.want {
 			t.Errorf("%+v: %s", c.server, got)

@@ -1,6 +1,6 @@
 package item
 
-import "mcppol.dev/mcppol/engine/internal/form"
+import "mcppol.dev/mcppol/engine/internal/jsonschema/form"
 
 // A join inside CUE is quadratic, so a config's joins are made here, each through a map.
 

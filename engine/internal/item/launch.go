@@ -7,18 +7,17 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 
 // launch is how a server is started or reached.
 type launch struct {
 	schemas.Launch
+	packages []schemas.Package
 	// shown is the launch without its digests, once it has been needed.
 	shown *definition
 }
-
-func newLaunch(l schemas.Launch) *launch { return &launch{Launch: l} }
 
 func (l *launch) definition() *definition {
 	if l.shown == nil {
@@ -55,9 +54,12 @@ func (l *launch) Field(name string) any {
 	case "credentials":
 		return l.credentials()
 	case "package":
-		return packageFields(append(l.Packages(), schemas.Package{})[0])
+		if len(l.packages) == 0 {
+			return packageFields(schemas.Package{})
+		}
+		return packageFields(l.packages[0])
 	case "packages":
-		return l.packages()
+		return l.packageRecords()
 	}
 	return nil
 }
@@ -96,8 +98,8 @@ func launchPlace(pointer string) Record {
 	return Record{"path": pointer, "part": tokens[0], "name": strings.Join(tokens[1:], ".")}
 }
 
-func (l *launch) packages() (all []Record) {
-	for _, p := range l.Packages() {
+func (l *launch) packageRecords() (all []Record) {
+	for _, p := range l.packages {
 		all = append(all, packageFields(p))
 	}
 	return all

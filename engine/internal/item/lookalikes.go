@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 )
 
 // likeness is one way in which two names can be confused: they have the same outline, and differ in detail.

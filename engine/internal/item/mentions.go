@@ -5,7 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
+	"mcppol.dev/mcppol/schemas"
 )
 
 // mentions lists where one server's text has the name of a tool that only other servers offer, as rule.#Mention.
@@ -86,7 +87,7 @@ func (m *member) sayings() (all []saying) {
 	for _, listing := range m.listings {
 		add(m.name, "/instructions", listing.instructions)
 		add(m.name, "/serverInfo", listing.info)
-		for _, l := range lists {
+		for _, l := range schemas.ListKinds {
 			for _, d := range listing.definitions(l) {
 				add(d.Name, "", d)
 			}

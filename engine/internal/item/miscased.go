@@ -3,7 +3,7 @@ package item
 import (
 	"strings"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 )
 
 // MiscasedArgument finds a key that a schema does not declare, and that is a declared property in another case.

@@ -3,7 +3,7 @@ package item
 import (
 	"testing"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 )
 
 func TestMiscasedArgument(t *testing.T) {

@@ -4,29 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 
-// list is one of MCP's lists.
-type list struct {
-	// kind names the kind of item that its entries are.
-	kind, method string
-	of           func(*schemas.Surface) *schemas.List
-}
-
-var (
-	tools     = &list{"tool", "tools/list", func(s *schemas.Surface) *schemas.List { return s.Tools }}
-	resources = &list{"resource", "resources/list", func(s *schemas.Surface) *schemas.List { return s.Resources }}
-	templates = &list{"resource", "resources/templates/list", func(s *schemas.Surface) *schemas.List { return s.Templates }}
-	prompts   = &list{"prompt", "prompts/list", func(s *schemas.Surface) *schemas.List { return s.Prompts }}
-	skills    = &list{"skill", "skills/list", func(s *schemas.Surface) *schemas.List { return s.Skills }}
-
-	lists = []*list{tools, resources, templates, prompts, skills}
-)
-
 // paired returns the entries of one list, in order of name.
-func (s *server) paired(l *list) []*entry {
+func (s *server) paired(l *schemas.ListKind) []*entry {
 	entries, done := s.entries[l]
 	if !done {
 		entries = s.pair(l)
@@ -38,7 +21,7 @@ func (s *server) paired(l *list) []*entry {
 // namesakes are the definitions of one name, on each side.
 type namesakes [sides][]*definition
 
-func (s *server) pair(l *list) (entries []*entry) {
+func (s *server) pair(l *schemas.ListKind) (entries []*entry) {
 	named := map[string]*namesakes{}
 	for side, surface := range s.surfaces {
 		if surface.State != schemas.Read {
@@ -58,7 +41,7 @@ func (s *server) pair(l *list) (entries []*entry) {
 }
 
 // group returns an entry for each live definition of a name, or one entry if there is none.
-func (s *server) group(l *list, name string, definitions *namesakes) []*entry {
+func (s *server) group(l *schemas.ListKind, name string, definitions *namesakes) []*entry {
 	live := definitions[Live]
 	slices.SortFunc(live, byContent)
 	group := make([]*entry, max(1, len(live)))

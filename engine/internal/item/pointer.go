@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 )
 
 // span is one value in a JSON text. Its members are found when they are first

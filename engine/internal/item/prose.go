@@ -3,7 +3,7 @@ package item
 import (
 	"cmp"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -27,9 +27,9 @@ func (s *server) prose() (items []Item) {
 	live := s.surfaces[Live]
 	add(s, "instructions", "/instructions", live.instructions.decoded())
 	add(s, "serverInfo", "/serverInfo", live.info.decoded())
-	for _, l := range lists {
+	for _, l := range schemas.ListKinds {
 		for _, e := range s.paired(l) {
-			add(e, l.kind, "", e.decoded(Live))
+			add(e, l.Item, "", e.decoded(Live))
 		}
 	}
 	// A definition that cannot be read has no texts, and must not pass for that.

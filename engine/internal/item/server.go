@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mark3labs/mcp-go/mcp"
+
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -15,7 +17,7 @@ type server struct {
 	launch   *launch
 	approved approval
 
-	entries  map[*list][]*entry
+	entries  map[*schemas.ListKind][]*entry
 	selected map[selection][]Item
 	budget   budget
 	others   []*surface
@@ -28,7 +30,7 @@ func Server(target schemas.Target) Target { return newServer(target) }
 
 func newServer(target schemas.Target) *server {
 	facts := target.Server
-	s := &server{target: target, launch: newLaunch(facts.Launch), approved: approval{facts: &facts.Approved}, entries: map[*list][]*entry{}}
+	s := &server{target: target, launch: &launch{Launch: facts.Launch, packages: facts.Packages}, approved: approval{facts: &facts.Approved}, entries: map[*schemas.ListKind][]*entry{}}
 	s.selected = map[selection][]Item{}
 	s.surfaces[Declared] = newSurface(&facts.Declared)
 	s.surfaces[Approved] = newSurface(&facts.Approved)
@@ -49,18 +51,18 @@ func (s *server) Source(side Side) Source {
 }
 
 // listsOf returns the lists that items of a kind come from.
-func listsOf(kind *Kind) []*list {
+func listsOf(kind *Kind) []*schemas.ListKind {
 	switch kind.Name {
 	case "arg":
-		return []*list{tools}
+		return []*schemas.ListKind{schemas.Tools}
 	case "prose":
-		return lists
+		return schemas.ListKinds
 	}
-	return slices.DeleteFunc(slices.Clone(lists), func(l *list) bool { return l.kind != kind.Name })
+	return slices.DeleteFunc(slices.Clone(schemas.ListKinds), func(l *schemas.ListKind) bool { return l.Item != kind.Name })
 }
 
 func (s *server) Lists(kind *Kind) bool {
-	stated := func(l *list) bool { return l.of(s.surfaces[Live].Surface) != nil }
+	stated := func(l *schemas.ListKind) bool { return l.In(s.surfaces[Live].Surface) != nil }
 	// Any listing can hold prose.
 	return kind.Whole || kind.Name == "prose" || slices.ContainsFunc(listsOf(kind), stated)
 }
@@ -165,7 +167,7 @@ func (s *server) infoEntry() *entry {
 	if s.info != nil {
 		return s.info
 	}
-	info := &list{kind: "serverInfo", method: handshake(s.surfaces[Live].Surface), of: func(*schemas.Surface) *schemas.List { return nil }}
+	info := &schemas.ListKind{Item: "serverInfo", Method: mcp.MCPMethod(handshake(s.surfaces[Live].Surface)), Of: func(*schemas.Surface) **schemas.List { return new(*schemas.List) }}
 	s.info = &entry{server: s, list: info, name: s.target.Name}
 	for _, side := range []Side{Approved, Live} {
 		s.info.sides[side] = s.surfaces[side].info
@@ -176,16 +178,16 @@ func (s *server) infoEntry() *entry {
 	return s.info
 }
 
-// maskDiffers reports whether two definitions hide different things. A lock of format 1 kept no digest of what it masked.
+// maskDiffers reports whether two definitions hide different things.
 func (s *server) maskDiffers(approved, live *definition) bool {
 	if approved == nil || live == nil || approved.Masked == live.Masked {
 		return false
 	}
-	return approved.Masked != "" || s.approved.format() > 1
+	return approved.Masked != "" || !s.surfaces[Approved].Lacking(schemas.RecordOfMasked)
 }
 
 func (s *server) unreviewed() (names []string) {
-	for _, l := range lists {
+	for _, l := range schemas.ListKinds {
 		for _, e := range s.paired(l) {
 			if len(e.unreviewed()) > 0 {
 				names = append(names, e.name)
@@ -247,8 +249,8 @@ func (s *server) At(side Side, path string) (string, schemas.Location) {
 
 // handshake names the request whose reply describes a server.
 func handshake(s *schemas.Surface) string {
-	if s.Protocol >= "2026" {
-		return "server/discover"
+	if s.Protocol >= mcp.ProtocolVersion20260728 {
+		return string(mcp.MethodServerDiscover)
 	}
-	return "initialize"
+	return string(mcp.MethodInitialize)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 )
 
 // entrySide is what one side says of a tool, resource, prompt or skill.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -15,8 +15,8 @@ type surface struct {
 	info, version, instructions *definition
 
 	// The rest is remembered once it has been computed.
-	listed map[*list][]*definition
-	texts  map[*list]map[string]bool
+	listed map[*schemas.ListKind][]*definition
+	texts  map[*schemas.ListKind]map[string]bool
 	states map[string]bool
 }
 
@@ -26,14 +26,14 @@ func newSurface(facts *schemas.Surface) *surface {
 		info:         newDefinition(facts.ServerInfo),
 		version:      newDefinition(facts.Version),
 		instructions: newDefinition(facts.Instructions),
-		listed:       map[*list][]*definition{},
-		texts:        map[*list]map[string]bool{},
+		listed:       map[*schemas.ListKind][]*definition{},
+		texts:        map[*schemas.ListKind]map[string]bool{},
 		states:       map[string]bool{},
 	}
 }
 
-func (s *surface) definitions(l *list) []*definition {
-	stated := l.of(s.Surface)
+func (s *surface) definitions(l *schemas.ListKind) []*definition {
+	stated := l.In(s.Surface)
 	if stated == nil || s.listed[l] != nil {
 		return s.listed[l]
 	}
@@ -54,10 +54,10 @@ func (s *surface) fault() error {
 			return d.err
 		}
 	}
-	for _, l := range lists {
+	for _, l := range schemas.ListKinds {
 		for _, d := range s.listed[l] {
 			if d.err != nil {
-				return fmt.Errorf("%s %q: %w", l.kind, d.Name, d.err)
+				return fmt.Errorf("%s %q: %w", l.Item, d.Name, d.err)
 			}
 		}
 	}
@@ -65,7 +65,7 @@ func (s *surface) fault() error {
 }
 
 // has reports whether a list holds a definition equal to d.
-func (s *surface) has(l *list, d *definition) bool {
+func (s *surface) has(l *schemas.ListKind, d *definition) bool {
 	if s.texts[l] == nil {
 		s.texts[l] = map[string]bool{}
 		for _, own := range s.definitions(l) {
@@ -132,9 +132,9 @@ func (s *surface) listField(name string) any {
 	case "tools":
 		return s.toolNames()
 	case "toolCount":
-		return len(s.definitions(tools))
+		return len(s.definitions(schemas.Tools))
 	case "skillCount":
-		return len(s.definitions(skills))
+		return len(s.definitions(schemas.Skills))
 	case "listsTools":
 		return s.Tools != nil
 	case "listsResources":
@@ -160,7 +160,7 @@ func (s *surface) listField(name string) any {
 }
 
 func (s *surface) toolNames() (names []string) {
-	for _, tool := range s.definitions(tools) {
+	for _, tool := range s.definitions(schemas.Tools) {
 		names = append(names, tool.Name)
 	}
 	slices.Sort(names)
@@ -170,7 +170,7 @@ func (s *surface) toolNames() (names []string) {
 func (s *surface) anyTool(field string, holds func(*definition) bool) bool {
 	answer, known := s.states[field]
 	if !known {
-		answer = slices.ContainsFunc(s.definitions(tools), holds)
+		answer = slices.ContainsFunc(s.definitions(schemas.Tools), holds)
 		s.states[field] = answer
 	}
 	return answer

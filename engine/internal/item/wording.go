@@ -7,8 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"mcppol.dev/mcppol/engine/internal/argument"
-	"mcppol.dev/mcppol/engine/internal/form"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/argument"
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
+	"mcppol.dev/mcppol/schemas"
 )
 
 // A model reads a whole schema, so one that accepts no more than before can still say something new.
@@ -185,20 +186,23 @@ func (w wording) readSchema(schema any, at position) {
 	}
 }
 
+// assertions are the keywords whose values limit a call.
+var assertions = strings.Fields(`enum const pattern required dependentRequired nullable uniqueItems multipleOf
+	minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength
+	minItems maxItems minContains maxContains minProperties maxProperties`)
+
 func (w wording) readKeyword(keyword string, value any, at position) {
-	switch keyword {
-	case "allOf":
+	switch {
+	case keyword == "allOf":
 		w.readConjuncts(value, at)
-	case "anyOf", "oneOf":
+	case keyword == "anyOf" || keyword == "oneOf":
 		w.readBranches(value, at)
-	case "not", "if", "then", "else", "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains",
-		"additionalProperties", "unevaluatedProperties", "propertyNames":
+	// No validator reads contentSchema, so all of it is text.
+	case schemas.HoldsSubschemas(keyword) && keyword != "contentSchema":
 		w.readSchema(value, w.inside(at, keyword, ""))
-	case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
+	case schemas.HoldsNamedSubschemas(keyword):
 		w.readNamed(keyword, value, at)
-	case "enum", "const", "pattern", "required", "dependentRequired", "nullable", "uniqueItems", "multipleOf",
-		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength",
-		"minItems", "maxItems", "minContains", "maxContains", "minProperties", "maxProperties":
+	case slices.Contains(assertions, keyword):
 		w.readValues(value)
 	default:
 		if isStandard(keyword, value) {

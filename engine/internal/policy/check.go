@@ -22,15 +22,15 @@ type Check struct {
 	// definedIn is nil in a check from a snapshot.
 	definedIn *pkg
 
-	Rules, Observations                       []*Rule
-	Errors, Skips, Compared, Unvouched, Notes []*Rule
+	Rules, Observations                             []*Rule
+	Errors, Skips, Compared, Unvouched, Gaps, Notes []*Rule
 }
 
 // groups returns the lists that the fields of rule.#Check fill.
 func (c *Check) groups() map[string]*[]*Rule {
 	return map[string]*[]*Rule{
 		"rules": &c.Rules, "observations": &c.Observations, "errors": &c.Errors, "skips": &c.Skips,
-		"compared": &c.Compared, "unvouched": &c.Unvouched, "notes": &c.Notes,
+		"compared": &c.Compared, "unvouched": &c.Unvouched, "gaps": &c.Gaps, "notes": &c.Notes,
 	}
 }
 

@@ -214,7 +214,7 @@ func (in *inspector) copySource(kind *item.Kind, name string, values []ast.Expr)
 		return nil
 	}
 	source := &copied{path: ref.path}
-	for _, path := range in.whole(ref.shape, nil) {
+	for _, path := range ref.shape.leaves(nil) {
 		source.whole.add(path)
 	}
 	return source

@@ -30,8 +30,6 @@ type shape struct {
 	// needs and always are a field's @needs and @always, which schemas/rule/items.cue explains.
 	needs  []item.Side
 	always bool
-	// late marks a field that its struct did not have in the first release.
-	late bool
 }
 
 // shapes holds the definitions of mcppol.dev/rule. They are read from its
@@ -93,7 +91,6 @@ type shapeReader struct {
 func (r shapeReader) definition(name string) *shape {
 	if r.read[name] == nil {
 		r.read[name] = r.shapeOf(r.definitions[name])
-		markLateFields(name, r.read[name])
 	}
 	return r.read[name]
 }

@@ -34,7 +34,6 @@ func richServer(name string) schemas.Target {
 		}
 	}
 	approved := surface("2025-06-18", `{"description":"approved","annotations":{"readOnlyHint":true},"inputSchema":{"properties":{"a":{"maximum":1},"gone":{}}}}`)
-	approved.LockFormat = 2
 	approved.Launch = schemas.Definition{Version: 1, JSON: `{"command":"npx","args":["a@1.0.0"],"fields":{"trust":false}}`}
 	approved.Code = schemas.Definition{JSON: `{"releases":[{"ecosystem":"npm","name":"a","version":"1.0.0","digest":"d"}],"files":{"f":"1"}}`}
 	approved.Auth = schemas.Definition{JSON: `{"demanded":true,"issuer":"https://old.example","requested":["a"],"granted":["a"]}`}

@@ -60,8 +60,9 @@ func loadRule(t *testing.T, text string, options Options) *Rule {
 func serving(name string) schemas.Target {
 	tool := schemas.Definition{Name: name, JSON: `{"description":"` + name + `"}`}
 	return schemas.Target{Name: "s", Server: &schemas.Server{
-		Launch: schemas.Launch{Command: "npx", Args: []string{name}},
-		Live:   schemas.Surface{State: schemas.Read, Tools: &schemas.List{Items: []schemas.Definition{tool}}},
+		Launch:   schemas.Launch{Command: "npx", Args: []string{name}},
+		Packages: []schemas.Package{{Ecosystem: "npm", Name: name}},
+		Live:     schemas.Surface{State: schemas.Read, Tools: &schemas.List{Items: []schemas.Definition{tool}}},
 	}}
 }
 
@@ -70,7 +71,7 @@ func hitsOn(t *testing.T, r *Rule, name string) ([]Hit, error) {
 	if r.Kind.Of == item.Configs {
 		target = item.Config("mcp.json", []schemas.Target{serving(name)})
 	}
-	return r.Eval(t.Context(), target.Items(r.Kind, item.Live)[0], time.Minute)
+	return r.Eval(t.Context(), target.Items(r.Kind, item.Live)[0], Deadline{Duration: time.Minute})
 }
 
 // outcomes says "fires", "quiet" or "fails" for each name in turn.

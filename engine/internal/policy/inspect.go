@@ -26,8 +26,6 @@ type inspector struct {
 	allowed map[ast.Node]bool
 	// setAside holds the examples that must return to their rules in the file being inspected.
 	setAside map[*ast.StructLit]*ast.Comprehension
-	// asked holds the names of the fields that helpers ask of their arguments.
-	asked map[string]bool
 	// versions holds, by file name, what tells a file from another of that name.
 	versions map[string]string
 	// topLevel holds, by name, the values of the top-level fields in the package being inspected.
@@ -41,7 +39,6 @@ func newInspector(keepExamples bool) inspector {
 		keepExamples: keepExamples,
 		allowed:      map[ast.Node]bool{},
 		setAside:     map[*ast.StructLit]*ast.Comprehension{},
-		asked:        map[string]bool{},
 		versions:     map[string]string{},
 	}
 }
@@ -109,7 +106,6 @@ func (in *inspector) inspect(file *ast.File) error {
 func (in *inspector) checkReference(node ast.Node) {
 	expr, _ := node.(ast.Expr)
 	if in.resolve(expr, 0) == nil {
-		in.noteAsked(node)
 	}
 }
 

@@ -3,14 +3,12 @@
 package policy
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
@@ -19,9 +17,8 @@ import (
 )
 
 const (
-	rulePackage  = "mcppol.dev/rule"
-	moduleFile   = "cue.mod/module.cue"
-	loadDeadline = 30 * time.Second
+	rulePackage = "mcppol.dev/rule"
+	moduleFile  = "cue.mod/module.cue"
 )
 
 // Tree is a folder of CUE files. Messages put Name before their paths.
@@ -52,11 +49,7 @@ type Options struct {
 // Load reads every package in tree.
 func Load(tree Tree, options Options) (*Policy, error) {
 	l := &loader{inspector: newInspector(options.KeepExamples), built: map[*pkg]*build.Instance{}}
-	policy, err := within(context.Background(), loadDeadline, func() (*Policy, error) { return l.load(tree, options) }, nil)
-	if errors.Is(err, errOverrun) {
-		err = fmt.Errorf("%s: loading it %w of %s", tree.Name, err, loadDeadline)
-	}
-	return policy, err
+	return Loading(tree.Name, func() (*Policy, error) { return l.load(tree, options) })
 }
 
 type loader struct {

@@ -71,24 +71,40 @@ func (t Tree) modulePath() (string, error) {
 	return parsed.ModuleRootPath(), nil
 }
 
-// readAll returns the tree's CUE files in order of name, up to the first that cannot be read.
-func (t Tree) readAll() (files []*sourceFile, _ error) {
-	err := fs.WalkDir(t, ".", func(name string, entry fs.DirEntry, err error) error {
+// Files names a policy's CUE files in order, and the folders in which one would count. Hidden ones and cue.mod do not.
+func Files(tree fs.FS) (files, folders []string, _ error) {
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			return fmt.Errorf("%s: %w", t.Name, err)
-		case entry.IsDir() && name != "." && (entry.Name() == "cue.mod" || strings.HasPrefix(entry.Name(), ".")):
-			return fs.SkipDir
-		case entry.IsDir() || !strings.EqualFold(path.Ext(name), ".cue") || strings.HasPrefix(entry.Name(), "."):
-			return nil
+			return err
+		case name != "." && (entry.Name() == "cue.mod" || strings.HasPrefix(entry.Name(), ".")):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case entry.IsDir():
+			folders = append(folders, name)
+		case strings.EqualFold(path.Ext(name), ".cue"):
+			files = append(files, name)
 		}
-		text, err := t.read(name)
-		if err == nil {
-			files = append(files, &sourceFile{name: name, text: text})
-		}
-		return err
+		return nil
 	})
-	return files, err
+	return files, folders, err
+}
+
+// readAll returns the tree's CUE files in order of name, up to the first that cannot be read.
+func (t Tree) readAll() (files []*sourceFile, _ error) {
+	names, _, unreadable := Files(t)
+	for _, name := range names {
+		text, err := t.read(name)
+		if err != nil {
+			return files, err
+		}
+		files = append(files, &sourceFile{name: name, text: text})
+	}
+	if unreadable != nil {
+		return files, fmt.Errorf("%s: %w", t.Name, unreadable)
+	}
+	return files, nil
 }
 
 func (t Tree) read(name string) ([]byte, error) {

@@ -123,7 +123,7 @@ func (f *readFinder) visit(node ast.Node) bool {
 	if f.counted[expr] && ref.shape.kind == "list" {
 		f.paths = append(f.paths, ref.path)
 	} else {
-		f.paths = append(f.paths, f.whole(ref.shape, ref.path)...)
+		f.paths = append(f.paths, ref.shape.leaves(ref.path)...)
 	}
 	if !ref.inList {
 		return false

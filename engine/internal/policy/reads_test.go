@@ -64,15 +64,14 @@ func TestAReadThatIsMissedFails(t *testing.T) {
 func TestARuleNeedsWhatItReads(t *testing.T) {
 	type sources struct{ Needs, Touches []item.Side }
 	live, approved := []item.Side{item.Live}, []item.Side{item.Approved}
-	all := []item.Side{item.Approved, item.Declared, item.Live}
+	all := []item.Side{item.Code, item.Live, item.Approved, item.Declared}
 	for text, want := range map[string]sources{
 		ruleOver("#Server", `server: _, when: server.launch.command == ""`):                       {},
 		ruleOver("#Server", `server: _, when: server.approved.present`):                           {Touches: approved},
 		ruleOver("#Server", `server: _, when: len(server.code.releases) > 0`):                     {Needs: []item.Side{item.Code}, Touches: []item.Side{item.Code}},
 		ruleOver("#Config", `config: _, when: len([for s in config.servers {s.name}]) > 1`):       {},
 		ruleOver("#Config", `config: _, when: len([for s in config.servers {len(s.tools)}]) > 1`): {Needs: live, Touches: live},
-		// The first release had no `code`, so a whole server does not wait for it.
-		ruleOver("#Server", `server: _, when: true, actual: server`): {Needs: all, Touches: all},
+		ruleOver("#Server", `server: _, when: true, actual: server`):                              {Needs: all, Touches: all},
 	} {
 		r := loadRule(t, text, Options{})
 		if diff := cmp.Diff(want, sources{Needs: r.Needs, Touches: r.Touches}); diff != "" {
@@ -82,12 +81,14 @@ func TestARuleNeedsWhatItReads(t *testing.T) {
 }
 
 func TestFindings(t *testing.T) {
-	const firstLaunch = `{"args":["bad"],"command":"npx","cwd":"","env":[],"envFile":"","headers":[],"transport":"stdio","url":""}`
+	const named = `{"command":"","ecosystem":"npm","name":"bad","pinned":false,"registry":"","unparsed":"","version":""}`
+	const wholeLaunch = `{"address":{"host":"","loopback":false,"origin":"","scheme":""},"args":["bad"],"command":"npx","credentials":[],"cwd":"","env":[],"envFile":"",` +
+		`"fields":[],"headers":[],"package":` + named + `,"packages":[` + named + `],"settings":[],"transport":"stdio","url":""}`
 	for body, want := range map[string][]Hit{
 		`expected: 1, actual: tool.server.launch.args`: {{"message": `"is bad"`, "expected": "1", "actual": `["bad"]`}},
 		`each: []`: {{"message": `"is bad"`}},
 		`each: [{path: "/a"}, {message: tool.name}]`: {{"message": `"is bad"`, "path": `"/a"`}, {"message": `"bad"`}},
-		`actual: tool.server.launch`:                 {{"message": `"is bad"`, "actual": firstLaunch}},
+		`actual: tool.server.launch`:                 {{"message": `"is bad"`, "actual": wholeLaunch}},
 	} {
 		got, err := hitsOn(t, loadRule(t, toolRule("when: true, "+body), Options{}), "bad")
 		for _, hit := range got {

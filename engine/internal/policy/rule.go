@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
@@ -50,7 +49,7 @@ type Traits struct {
 }
 
 // Eval returns the rule's findings on an item: none if it does not fire.
-func (r *Rule) Eval(ctx context.Context, it item.Fields, deadline time.Duration) ([]Hit, error) {
+func (r *Rule) Eval(ctx context.Context, it item.Fields, deadline Deadline) ([]Hit, error) {
 	e := evaluation{rule: r, item: it, deadline: deadline}
 	if r.given != nil {
 		given, err := e.ask(ctx, r.given, readGiven)
@@ -76,7 +75,7 @@ func (r *Rule) Eval(ctx context.Context, it item.Fields, deadline time.Duration)
 type evaluation struct {
 	rule     *Rule
 	item     item.Fields
-	deadline time.Duration
+	deadline Deadline
 	// filled is the last question's CUE with the item in it, kept for a next one that would make the same.
 	filled    cue.Value
 	filledFor *question
@@ -121,7 +120,7 @@ func (r *Rule) complete(computed []Hit, it item.Fields) []Hit {
 const maxAbandoned = 3
 
 // bounded runs CUE until a deadline. CUE cannot be interrupted, so work that overruns is left running.
-func (r *Rule) bounded(ctx context.Context, deadline time.Duration, work func() (answer, error)) (answer, error) {
+func (r *Rule) bounded(ctx context.Context, deadline Deadline, work func() (answer, error)) (answer, error) {
 	result, err := answer{}, errOverrun
 	if r.abandoned.Load() < maxAbandoned {
 		result, err = within(ctx, deadline, work, &r.abandoned)
@@ -130,7 +129,7 @@ func (r *Rule) bounded(ctx context.Context, deadline time.Duration, work func() 
 	case ctx.Err() != nil:
 		return answer{}, context.Cause(ctx)
 	case errors.Is(err, errOverrun):
-		return answer{}, fmt.Errorf("%s: rule %q overran its deadline of %s", r.At, r.ID, deadline)
+		return answer{}, fmt.Errorf("%s: rule %q overran its deadline of %s", r.At, r.ID, deadline.Duration)
 	case err != nil:
 		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, withHints(causeOf(err)))
 	}
@@ -165,32 +164,3 @@ func (r *Rule) readHits(v cue.Value) (answer, error) {
 }
 
 func field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePath(cue.Str(name))) }
-
-var errOverrun = errors.New("overran its deadline")
-
-// within waits for work until a deadline. Work that overruns is counted in abandoned, if that is given, until it ends.
-func within[T any](ctx context.Context, deadline time.Duration, work func() (T, error), abandoned *atomic.Int32) (T, error) {
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = work()
-		done <- err
-	}()
-	timer := time.NewTimer(deadline)
-	defer timer.Stop()
-	select {
-	case err := <-done:
-		return result, err
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	if abandoned != nil {
-		abandoned.Add(1)
-		go func() {
-			<-done //nolint:errcheck // The overrun has been reported.
-			abandoned.Add(-1)
-		}()
-	}
-	return *new(T), errOverrun
-}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -200,7 +199,7 @@ func TestWorkThatOverrunsIsCounted(t *testing.T) {
 	var abandoned atomic.Int32
 	release := make(chan int)
 	defer close(release)
-	_, err := within(context.Background(), time.Millisecond, func() (int, error) { return <-release, nil }, &abandoned)
+	_, err := within(context.Background(), Deadline{}, func() (int, error) { return <-release, nil }, &abandoned)
 	if !errors.Is(err, errOverrun) || abandoned.Load() != 1 {
 		t.Error(err, abandoned.Load())
 	}

@@ -15,16 +15,13 @@ const notATable = "this looks a key up in a list or a string, which never has it
 // addSafeguards rewrites a file's inner expressions before the outer ones, so that it never meets what it has added.
 func (in *inspector) addSafeguards(file *ast.File) {
 	ast.Walk(file, nil, func(node ast.Node) {
+		in.guardSizes(node)
 		switch node := node.(type) {
 		case *ast.BinaryExpr:
 			if lookup := lookupIn(node); lookup != nil {
 				guardLookup(node, lookup.X, lookup.Index)
 			}
-			if node.Op == token.MUL {
-				in.guardProduct(node)
-			}
 		case *ast.CallExpr:
-			in.guardSize(node)
 			in.guardSearch(node)
 		}
 	})

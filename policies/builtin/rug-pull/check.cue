@@ -43,7 +43,7 @@ checks: "rug-pull": {
 		resources: rule.#Server & {server: _, when: server.approved.present && server.live.listsResources}
 		resourceTemplates: rule.#Server & {server: _, when: server.approved.present && server.live.listsTemplates}
 		prompts: rule.#Server & {server: _, when: server.approved.present && server.live.listsPrompts}
-		skills: rule.#Server & {server: _, when: server.lock.format > 1 && server.live.skillCount+server.approved.skillCount > 0}
+		skills: rule.#Server & {server: _, when: server.approved.present && !list.Contains(server.lock.lacks, "skills") && server.live.skillCount+server.approved.skillCount > 0}
 		instructions: rule.#Server & {server: _, when: server.approved.present && server.live.present}
 		launch: rule.#Server & {server: _, when: server.approved.present && server.fromConfig}
 		"package": rule.#Server & {
@@ -56,10 +56,20 @@ checks: "rug-pull": {
 		issuer: rule.#Server & {server: _, when: server.lock.auth.issuer != "" && server.auth.issuer != ""}
 	}
 
-	notes: "older-lock": rule.#Server & {
-		server:  _
-		when:    server.lock.format == 1
-		message: "its approval is in lock format 1, which does not pin the entry's other fields and settings, masked values, the package, serverInfo, skills or the issuer; approve it again to pin them"
+	gaps: "approval-incomplete": rule.#Server & {
+		server: _
+		when:   len(_lacks) > 0
+		// Only a config's entry is held to its approved launch.
+		_lacks: [for record in server.lock.lacks if record != "fields" || server.fromConfig {_words[record]}]
+		_words: {
+			fields:     "the entry's other fields and settings"
+			masked:     "masked values"
+			code:       "the code"
+			serverInfo: "serverInfo"
+			skills:     "skills"
+			issuer:     "the issuer"
+		}
+		message: "its approval is from a release that did not record \(strings.Join(_lacks, ", ")); renew it with `mcppol approve`"
 	}
 	notes: "package-not-pinned": rule.#Server & {
 		server: _

@@ -1,6 +1,10 @@
 package rugpull
 
-import "mcppol.dev/rule"
+import (
+	"list"
+
+	"mcppol.dev/rule"
+)
 
 checks: "rug-pull": rules: "issuer-changed": rule.#Server & {
 	severity: "critical"
@@ -15,8 +19,7 @@ checks: "rug-pull": rules: "issuer-changed": rule.#Server & {
 	let named = server.auth.configuredIssuer
 	let pinned = server.lock.auth.issuer
 	_strays: named != "" && server.auth.issuer != named
-	// Format 1 pinned no issuer, so there its absence says nothing.
-	_unapproved: server.lock.format > 1 && server.auth.issuer != pinned
+	_unapproved: server.lock.hasEntry && !list.Contains(server.lock.lacks, "issuer") && server.auth.issuer != pinned
 
 	message: [
 		if _strays {"names another issuer than the configured one, which was sent nothing"},

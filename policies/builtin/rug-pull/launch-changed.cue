@@ -2,6 +2,7 @@ package rugpull
 
 import (
 	"encoding/json"
+	"list"
 	"strings"
 
 	"mcppol.dev/rule"
@@ -20,8 +21,8 @@ checks: "rug-pull": rules: "launch-changed": rule.#Server & {
 	let now = server.launch
 	let since = [if server.lock.launchVersion == 0 {"was never approved"}, "modified since version \(server.lock.launchVersion)"][0]
 
-	// Format 1 pinned these parts alone, and kept no digest of what it masked.
-	_others: [for c in server.launchChanges if server.lock.format > 1 || c.masked && c.how != "added" {c}]
+	// An approval that lacks the other fields pins the parts below, and the few masked values of which it has digests.
+	_others: [for c in server.launchChanges if server.lock.hasEntry && !list.Contains(server.lock.lacks, "fields") || c.masked && c.how != "added" {c}]
 
 	each: [for part, differs in {
 		command: was.command != now.command

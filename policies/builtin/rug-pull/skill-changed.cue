@@ -1,6 +1,10 @@
 package rugpull
 
-import "mcppol.dev/rule"
+import (
+	"list"
+
+	"mcppol.dev/rule"
+)
 
 checks: "rug-pull": rules: "skill-changed": rule.#Skill & {
 	severity: "high"
@@ -10,8 +14,7 @@ checks: "rug-pull": rules: "skill-changed": rule.#Skill & {
 	remedy:   _approveAgain
 	compares: "approved"
 	skill:    _
-	// Format 1 did not pin skills.
-	given: skill.server.lock.format > 1
+	given: !list.Contains(skill.server.lock.lacks, "skills")
 	when:  !skill.approved.present || len(skill.changes) > 0
 	parts: [if !skill.approved.present {{kind: "new", name: "skill"}}]
 	each: [for c in skill.changes {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -68,7 +69,8 @@ func (e example) target(ctx context.Context) schemas.Target {
 		Auth:     e.Auth,
 	}
 	if e.Launch != nil {
-		server.Launch = masked(ctx, *e.Launch)
+		server.Launch = masked(*e.Launch)
+		server.Packages = runner.Packages(server.Launch)
 		target.Config, target.Origin = exampleConfig, schemas.Location{Source: "launch"}
 	}
 	target.Server = server
@@ -80,13 +82,13 @@ func (e example) approval(ctx context.Context) schemas.Surface {
 	if e.Approved == nil && e.Locked {
 		approved.State = schemas.Unlisted
 	}
-	approved.LockFormat = 2
 	for _, d := range []*schemas.Definition{&approved.Instructions, &approved.ServerInfo} {
 		if d.JSON != "" {
 			d.Version = 1
 		}
 	}
-	for _, list := range []*schemas.List{approved.Tools, approved.Resources, approved.Templates, approved.Prompts, approved.Skills} {
+	for _, kind := range schemas.ListKinds {
+		list := kind.In(&approved)
 		if list == nil {
 			continue
 		}
@@ -95,37 +97,37 @@ func (e example) approval(ctx context.Context) schemas.Surface {
 		}
 	}
 	if e.ApprovedLaunch != nil {
-		text, _ := schemas.Marshal(masked(ctx, *e.ApprovedLaunch)) // It was just read as JSON.
+		text, _ := schemas.Marshal(masked(*e.ApprovedLaunch)) // It was just read as JSON.
 		approved.Launch = schemas.Definition{JSON: string(text), Version: 1}
+		approved.Packages = runner.Packages(*e.ApprovedLaunch)
 	}
 	approved.Code = schemas.Definition{JSON: string(e.ApprovedCode)}
 	approved.Auth = schemas.Definition{JSON: string(e.ApprovedAuth)}
 	return approved
 }
 
-// collect has the real collector read an entry, all of whose files hold the same text.
-func collect(ctx context.Context, server collectors.Server, text []byte) *schemas.Server {
-	server.Entry = collectors.Entry{
-		Untrusted:  true,
+// entryOf returns one all of whose files hold the same text.
+func entryOf(text []byte) collectors.Entry {
+	return collectors.Entry{
 		References: regexp.MustCompile(`\$\{[^}]+\}`),
 		Open:       func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(text)), nil },
 	}
-	return new(collectors.Collector).Server(ctx, server).Server
 }
 
+// readSide has the real collector read a listing or a declaration.
 func readSide(ctx context.Context, side string, text []byte) schemas.Surface {
 	switch {
 	case text == nil:
 		return schemas.Surface{State: schemas.Absent, Reason: "the example has no `" + side + "`"}
 	case side == "declared":
-		return collect(ctx, collectors.Server{Declared: side}, text).Declared
+		return new(collectors.Collector).Describe(collectors.Server{Entry: entryOf(text), Declared: side}).DeclaredFile(ctx)
 	}
-	return collect(ctx, collectors.Server{Live: side}, text).Live
+	return new(collectors.Collector).Server(ctx, collectors.Server{Entry: entryOf(text), Live: side}).Server.Live
 }
 
 // masked returns a launch as facts hold it. Digests are salted at random, so an example keeps only those that it writes itself.
-func masked(ctx context.Context, launch schemas.Launch) schemas.Launch {
-	facts := collect(ctx, collectors.Server{Launch: launch}, nil).Launch
+func masked(launch schemas.Launch) schemas.Launch {
+	facts := new(collectors.Collector).Describe(collectors.Server{Entry: entryOf(nil), Launch: launch}).Facts().Server.Launch
 	facts.Masked = launch.Masked
 	return facts
 }

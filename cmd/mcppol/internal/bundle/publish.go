@@ -6,9 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
-	"strings"
 
 	"cuelang.org/go/mod/modfile"
 	"cuelang.org/go/mod/modregistry"
@@ -81,7 +78,7 @@ func pack(source engine.Source, file *modfile.File) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := policyFiles(source)
+	names, _, err := engine.PolicyFiles(source)
 	if err != nil {
 		return nil, err
 	}
@@ -112,23 +109,4 @@ func addFile(writer *zip.Writer, name string, text []byte) error {
 	}
 	_, err = entry.Write(text)
 	return err
-}
-
-// policyFiles names the files that the engine reads.
-func policyFiles(files fs.FS) ([]string, error) {
-	var names []string
-	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
-		}
-		isLeftOut := entry.Name() == "cue.mod" || strings.HasPrefix(entry.Name(), ".")
-		if isLeftOut && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if !isLeftOut && !entry.IsDir() && strings.EqualFold(path.Ext(name), ".cue") {
-			names = append(names, name)
-		}
-		return nil
-	})
-	return names, err
 }

@@ -19,7 +19,7 @@ Exit status: 0 complete, 2 a source failed, 3 a target did not answer. The facts
 		Example: "  mcppol collect --declared server.json --output facts.json -- node server.js",
 		Args:    target.check,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			run, err := a.open(cmd.Context(), &target, gate.Judging)
+			run, err := a.open(cmd.Context(), &target, gate.Collecting)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/lock"
 )
 
 type diffFlags struct {
@@ -56,7 +57,7 @@ Exit status: 0 the same, 1 different, 2 an error.`,
 
 // compareLocks takes the old lock from git if older is "".
 func (a *app) compareLocks(ctx context.Context, older string, flags *diffFlags) error {
-	var before *collectors.Lock
+	var before *lock.Lock
 	var err error
 	if older != "" {
 		if _, err := os.Lstat(older); errors.Is(err, fs.ErrNotExist) {

@@ -1,21 +1,18 @@
 package cli
 
 import (
-	"context"
 	"math"
 	"runtime/debug"
-	"runtime/metrics"
-	"time"
 )
 
-// A few lines of a policy can ask for any amount of memory, and CUE cannot be interrupted.
+// A few lines of a policy or a config can ask for any amount of memory, and CUE cannot be interrupted.
 // So the program watches its own heap, and ends with a reason before the system kills it.
 
 // usualMemoryLimit is several times what the largest lock takes.
 const usualMemoryLimit = 4 << 30
 
 const outOfMemory = `mcppol: this run takes more than %d MiB of memory
-hint: look in the policies for a comprehension or a repetition that runs away; if the input is that large, raise the limit, as with GOMEMLIMIT=16GiB
+hint: look in the config and the policies for a comprehension or a repetition that runs away; if the input is that large, raise the limit, as with GOMEMLIMIT=16GiB
 `
 
 // limitMemory returns the most that the heap may hold, and has garbage collected well before that. GOMEMLIMIT can raise it.
@@ -27,27 +24,4 @@ func limitMemory() uint64 {
 	}
 	debug.SetMemoryLimit(min(chosen, limit/4*3))
 	return uint64(limit)
-}
-
-// watchMemory returns a channel that is closed once the heap holds more than limit.
-func watchMemory(ctx context.Context, limit uint64) <-chan struct{} {
-	exceeded := make(chan struct{})
-	go func() {
-		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-		ticker := time.NewTicker(100 * time.Millisecond)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
-			metrics.Read(heap)
-			if heap[0].Value.Uint64() > limit {
-				close(exceeded)
-				return
-			}
-		}
-	}()
-	return exceeded
 }

@@ -6,11 +6,13 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"mcppol.dev/mcppol/engine"
 )
 
 func TestTheWatchdogBarksOnlyAboveItsLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		low, high := watchMemory(t.Context(), 1), watchMemory(t.Context(), math.MaxUint64)
+		low, high := engine.WatchMemory(t.Context(), 1), engine.WatchMemory(t.Context(), math.MaxUint64)
 		<-low
 		select {
 		case <-high:

@@ -150,7 +150,7 @@ func (a *app) policyItems() *cobra.Command {
 			return target.take(cmd, args, 1)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.open(cmd.Context(), &target, gate.Judging)
+			run, err := a.open(cmd.Context(), &target, gate.Collecting)
 			if err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/engine"
 )
 
 // windDown is how long a command may take to end once it has been interrupted.
@@ -38,7 +39,7 @@ func runUntilInterrupted() int {
 	select {
 	case status := <-done:
 		return status
-	case <-watchMemory(ctx, limit):
+	case <-engine.WatchMemory(ctx, limit):
 		// What takes the memory cannot be stopped, so there is no time to wind down.
 		fmt.Fprintf(os.Stderr, outOfMemory, limit>>20)
 		return statusError

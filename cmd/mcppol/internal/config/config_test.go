@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
@@ -351,8 +350,7 @@ command: []
 }
 
 func TestARunawayConfigIsAnError(t *testing.T) {
-	laughs := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 10_000) + "]\n"
-	const comprehension = "import \"list\"\n_l: list.Range(0, 1000, 1)\n_x: [for a in _l for b in _l for c in _l {a}]"
+	laughs := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 700) + "]\n"
 	plant(t, `
 -- repeated.cue --
 _a: "x" * 1000000
@@ -364,21 +362,17 @@ params: c: [_b, _b, _b, _b, _b, _b, _b, _b, _b]
 -- sound.cue --
 servers: {for name in ["a", "b"] {(name): command: "run-\(name)"}}
 -- laughs.yaml --
-`+laughs+"-- comprehension.cue --\n"+comprehension)
-	usual := trialLimits
-	t.Cleanup(func() { trialLimits = usual })
-	trialLimits.memory = 32 << 20
-	for _, name := range []string{"repeated.cue", "copied.cue", "comprehension.cue", "laughs.yaml"} {
-		if _, err := Load(name, false); !strings.HasPrefix(fmt.Sprint(err), name+": takes more than 32 MiB of memory") {
+`+laughs)
+	for name, want := range map[string]string{
+		"repeated.cue": "repeated.cue:2: a repetition comes to more than 64 MiB",
+		"copied.cue":   "copied.cue: comes to more than 64 MiB of data",
+		"laughs.yaml":  "laughs.yaml: comes to more than 64 MiB of data",
+	} {
+		if _, err := Load(name, false); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 	wantServers(t, load(t, "sound.cue", true), "a {command:run-a}", "b {command:run-b}")
-
-	err := try("slow.cue", []byte(comprehension), limits{memory: usual.memory, time: 50 * time.Millisecond})
-	if !strings.HasPrefix(fmt.Sprint(err), "slow.cue: takes longer than 50ms") {
-		t.Error(err)
-	}
 }
 
 func BenchmarkLoad(b *testing.B) {

@@ -26,9 +26,16 @@ type data struct {
 }
 
 func readData(name string, text []byte, schemaFile string) (*data, error) {
-	syntax, err := parseWithinLimits(name, text)
+	return engine.Loading(name, func() (*data, error) { return evaluate(name, text, schemaFile) })
+}
+
+func evaluate(name string, text []byte, schemaFile string) (*data, error) {
+	syntax, err := parse(name, text)
 	if err != nil {
 		return nil, err
+	}
+	if languageOf(name) == inCUE {
+		engine.GuardSizes(syntax)
 	}
 	schema, err := schemas.FS.ReadFile(schemaFile)
 	if err != nil {
@@ -36,6 +43,10 @@ func readData(name string, text []byte, schemaFile string) (*data, error) {
 	}
 	ctx := cuecontext.New()
 	d := &data{name: name, value: ctx.BuildFile(syntax), schema: ctx.CompileBytes(schema)}
+	// A reference or an alias costs nothing until it is written out.
+	if (languageOf(name) == inCUE || languageOf(name) == inYAML) && sizeOf(d.value, schemas.MaxBytes) > schemas.MaxBytes {
+		return nil, fmt.Errorf("%s: comes to more than %d MiB of data; look for a repetition or an alias that runs away", name, schemas.MaxBytes>>20)
+	}
 	if err := d.value.Validate(); err != nil {
 		return nil, describe(name, 1, err)
 	}
@@ -128,4 +139,22 @@ func members(v cue.Value) iter.Seq2[string, cue.Value] {
 			}
 		}
 	}
+}
+
+// sizeOf returns about how many bytes a value would take if each reference in it were written out. It stops soon after limit.
+func sizeOf(v cue.Value, limit int) int {
+	const perValue = 32
+	v, _ = v.Default()
+	size := perValue
+	if v.Kind() == cue.StringKind {
+		text, _ := v.String()
+		size += len(text)
+	}
+	for name, member := range members(v) {
+		size += len(name) + sizeOf(member, limit-size)
+		if size > limit {
+			break
+		}
+	}
+	return size
 }

@@ -136,7 +136,8 @@ func describe(name string, line int, err error) error {
 	if strings.Contains(cause, "mismatched types string and list") {
 		cause += "; write it as a list, in brackets"
 	}
-	if path := first.Path(); len(path) > 0 {
+	// The test of a size fails inside a list of its own, which is no place in the file.
+	if path := first.Path(); len(path) > 0 && path[0] != "0" {
 		cause = strings.TrimPrefix(strings.Join(path, "."), "#") + ": " + cause
 	}
 	for _, pos := range cueerrors.Positions(err) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -38,7 +38,7 @@ func (r *Run) Approve(ctx context.Context, options ApproveOptions) (*Approved, e
 	if _, err := r.lock.Pins(); err != nil {
 		return nil, err
 	}
-	approval := collectors.Approval{Tools: options.Tools, Pins: r.policies.pins, DryRun: options.DryRun, Timeout: r.request.Timeout}
+	approval := lock.Update{Tools: options.Tools, Pins: r.policies.pins, DryRun: options.DryRun, Timeout: r.request.Timeout}
 	if options.Prune {
 		if !r.hasConfigs() || r.config.Incomplete {
 			return nil, errors.New("--prune needs a config that can be read whole, to tell which servers are gone")
@@ -74,8 +74,8 @@ func (r *Run) Approve(ctx context.Context, options ApproveOptions) (*Approved, e
 }
 
 // reviewApproval reviews the entries that an approval is about.
-func (r *Run) reviewApproval(ctx context.Context, approval collectors.Approval, before, after *collectors.Lock) (*engine.Report, error) {
-	all, err := before.Compare(ctx, after)
+func (r *Run) reviewApproval(ctx context.Context, approval lock.Update, before, after *lock.Lock) (*engine.Report, error) {
+	all, err := lock.Compare(before, after)
 	if err != nil {
 		return nil, err
 	}
@@ -83,14 +83,14 @@ func (r *Run) reviewApproval(ctx context.Context, approval collectors.Approval, 
 	for _, target := range approval.Servers {
 		collected[target.Name] = target.Server
 	}
-	var comparisons []collectors.Comparison
+	var comparisons []lock.Comparison
 	for _, c := range all {
 		facts := collected[c.Name]
 		if facts == nil && c.After.State == schemas.Read {
 			continue
 		}
-		// The collector knew what the entry's variables hold, so it has masked more of an old approval than the locks alone can.
-		if facts != nil && facts.Approved.LockFormat == c.Before.LockFormat && c.Before.LockFormat == 1 && c.After.LockFormat > 1 {
+		// The collector knew the entry and what its variables hold, so it has masked the old approval as the new one is.
+		if facts != nil && slices.Equal(facts.Approved.Evidence, c.Before.Evidence) {
 			c.Before = facts.Approved
 		}
 		comparisons = append(comparisons, c)
@@ -107,9 +107,9 @@ func (r *Run) reviewApproval(ctx context.Context, approval collectors.Approval, 
 func (r *Run) approvable(ctx context.Context, members []*member) (servers []schemas.Target, problems []Problem, _ error) {
 	targets := make([]schemas.Target, len(members))
 	found := make([][]Problem, len(members))
-	err := r.each(ctx, members, func(i int, target schemas.Target) {
-		targets[i] = target
-		found[i] = r.refusal(ctx, members[i], target)
+	err := r.each(ctx, members, func(i int, o outcome) {
+		targets[i] = o.facts
+		found[i] = r.refusal(ctx, members[i], o)
 	})
 	for i, target := range targets {
 		if len(found[i]) == 0 {
@@ -121,23 +121,28 @@ func (r *Run) approvable(ctx context.Context, members []*member) (servers []sche
 }
 
 // refusal says why a server cannot be approved.
-func (r *Run) refusal(ctx context.Context, m *member, target schemas.Target) []Problem {
+func (r *Run) refusal(ctx context.Context, m *member, o outcome) []Problem {
+	target, verdict := o.facts, *o.verdict
 	if problems := unreached(target); len(problems) > 0 {
 		return problems
 	}
 	// A server that was not started in this run has not been vetted either.
 	if m.saved != nil || target.Skip != nil {
-		if objection := r.vet(ctx, target); objection != "" {
+		if objection := r.objection(ctx, target); objection != "" {
 			return []Problem{{Text: target.Name + " is not approved: " + objection, Silent: true}}
 		}
 	}
+	// Saved facts may bring a declaration, which is no part of an approval, and a pin that is given up cannot fail.
 	server := *target.Server
-	server.Declared = schemas.Surface{State: schemas.Absent}
-	if gaveUpPin(server.Approved, server.Launch) {
-		server.Approved.Code = schemas.Definition{}
+	if gaveUp := gaveUpPin(server.Approved.Packages, server.Packages); gaveUp || server.Declared.State != schemas.Absent {
+		server.Declared = schemas.Surface{State: schemas.Absent}
+		if gaveUp {
+			server.Approved.Code = schemas.Definition{}
+		}
+		target.Server = &server
+		verdict = r.judge.Judge(ctx, target)
 	}
-	target.Server = &server
-	for _, check := range r.judge.Judge(ctx, target).Checks {
+	for _, check := range verdict.Checks {
 		if check.Verdict == engine.Error {
 			return []Problem{{Text: target.Name + " is not approved: " + check.Reason}}
 		}
@@ -180,7 +185,7 @@ func havingTools(servers []schemas.Target, tools []string) []schemas.Target {
 }
 
 func hasTool(s *schemas.Server, name string) bool {
-	for _, surface := range slices.Concat(listingsOf(s), []schemas.Surface{s.Approved}, s.Approved.Others) {
+	for _, surface := range slices.Concat(s.Live.Listings(), []schemas.Surface{s.Approved}, s.Approved.Others) {
 		if surface.Tools != nil && slices.ContainsFunc(surface.Tools.Items, func(d schemas.Definition) bool { return d.Name == name }) {
 			return true
 		}

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -89,17 +87,20 @@ func TestADiffSaysWhatAnEditedLockLetsThrough(t *testing.T) {
 	info := approval("serverInfo", `{"name":"notes"}`)
 	p := newProject(t)
 	for want, edited := range map[string]string{
-		"the package of notes is no longer pinned":                                       lockOf(2, launch, auth, info),
-		"the issuer of notes is no longer pinned":                                        lockOf(2, launch, code, info),
-		"the approval of notes goes back to lock format 1, which pins less":              lockOf(1, launch, code, auth, info),
-		"the approval of notes differs in its serverInfo, in a way that no rule reports": lockOf(2, launch, code, auth),
+		"the package of notes is no longer pinned": lockOf(2, launch, auth, info),
+		"the issuer of notes is no longer pinned":  lockOf(2, launch, code, info),
+		"the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer": lockOf(1, launch, code, auth, info),
+		"the approval of notes differs in its serverInfo, in a way that no rule reports":                                  lockOf(2, launch, code, auth),
 	} {
 		p.want(p.diff(lockOf(2, launch, code, auth, info), edited), "exit 1", want)
 	}
-	p.want(p.diff("", lockOf(1)), "exit 1", "the approval of notes is in lock format 1, which pins less")
+	p.want(p.diff("", lockOf(1)), "exit 1", "the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer")
 	p.want(p.diff(`{"version": 2, "servers": {}, "bundles": {"a@v1": "x", "b@v1": "x"}}`, `{"version": 2, "servers": {}, "bundles": {"b@v1": "y", "c@v1": "y"}}`),
 		"exit 1", "the bundle b@v1 is now pinned at y, and was at x", "the bundle c@v1 is newly pinned, at y", "the bundle a@v1 is no longer pinned")
 }
+
+const lacksRecords = "notes: its approval is from a release that did not record the entry's other fields and settings, masked values, " +
+	"the code, serverInfo, skills, the issuer; renew it with `mcppol approve`"
 
 func TestWhatFormat1LeftInTheClearReachesNoReport(t *testing.T) {
 	const (
@@ -109,7 +110,6 @@ func TestWhatFormat1LeftInTheClearReachesNoReport(t *testing.T) {
 	)
 	t.Setenv("PHRASE", "open sesame!42")
 	p := newProject(t, "mcppol.cue", `servers: notes: {url: "URL/`+word+`", headers: Authorization: "Bearer ${PHRASE}"}`)
-	saved := p.collect(trusted())
 	released := func(path string) string {
 		launch := `{"headers":{"Authorization":"Bearer ${PHRASE}"},"url":"` + p.address + path + `"}`
 		return lockOf(1, approval("launch", launch), approval("instructions", `"Say `+echo+`"`))
@@ -123,8 +123,11 @@ func TestWhatFormat1LeftInTheClearReachesNoReport(t *testing.T) {
 		}
 	}
 	p.write(LockName, released("/"+word))
-	p.want(p.eval(saved), "exit 1", "notes: tool-added read")
-	p.want(p.eval(Request{Facts: saved.Facts}), "exit 1", "notes: tool-added read")
+	saved := p.collect(trusted())
+	wantNone(word, p.read(saved.Facts))
+	wantNone(echo, p.read(saved.Facts))
+	p.want(p.eval(saved), "exit 1", "notes: tool-added read", lacksRecords)
+	p.want(p.eval(Request{Facts: saved.Facts}), "exit 1", "notes: tool-added read", lacksRecords)
 
 	p.write(LockName, released("/old/"+word))
 	wantNone(word, p.eval(Request{Facts: saved.Facts}))
@@ -151,15 +154,9 @@ func TestTheLockOfACommit(t *testing.T) {
 	for path, want := range map[string][]string{"sub/lock.json": {"notes"}, "none.json": nil} {
 		lock, err := LockAt(t.Context(), "HEAD", path)
 		p.must(err)
-		p.equal(want, lock.Servers())
+		p.equal(want, lock.Names())
 	}
 	if _, err := LockAt(t.Context(), "--output=x", "sub/lock.json"); !strings.Contains(fmt.Sprint(err), "no such commit") {
 		t.Errorf("got %v", err)
 	}
-}
-
-// The lock's package is out of the gate's reach, so this keeps their two constants equal.
-func TestTheGateKnowsTheFormatThatApproveWrites(t *testing.T) {
-	p := approvedProject(t, oneServer)
-	p.equal(int64(newestLockFormat), gjson.Get(p.read("mcppol.lock.json"), "version").Int())
 }

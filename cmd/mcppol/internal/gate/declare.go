@@ -27,24 +27,24 @@ func (r *Run) Declare(ctx context.Context) (*Declaration, []Problem, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	target := r.collect(ctx, m)
+	target := r.process(ctx, m).facts
 	// A skip excuses a server from a verdict, and gives nothing to declare.
 	target.Skip = nil
 	if problems := unreached(target); len(problems) > 0 {
 		return nil, problems, ctx.Err()
 	}
-	listings := listingsOf(target.Server)
+	listings := target.Server.Live.Listings()
 	first := listings[0]
 	d := &Declaration{
 		Protocol:     first.Protocol,
 		ServerInfo:   asWritten(first.ServerInfo),
 		Meta:         map[string]jsontext.Value{},
 		Instructions: asWritten(first.Instructions),
-		Tools:        inAny(listings, func(s schemas.Surface) *schemas.List { return s.Tools }),
-		Resources:    inAny(listings, func(s schemas.Surface) *schemas.List { return s.Resources }),
-		Templates:    inAny(listings, func(s schemas.Surface) *schemas.List { return s.Templates }),
-		Prompts:      inAny(listings, func(s schemas.Surface) *schemas.List { return s.Prompts }),
-		Skills:       inAny(listings, func(s schemas.Surface) *schemas.List { return s.Skills }),
+		Tools:        inAny(listings, schemas.Tools),
+		Resources:    inAny(listings, schemas.Resources),
+		Templates:    inAny(listings, schemas.Templates),
+		Prompts:      inAny(listings, schemas.Prompts),
+		Skills:       inAny(listings, schemas.Skills),
 	}
 	for _, hash := range first.Hashes {
 		d.Meta[hash.Name] = asWritten(hash)
@@ -60,10 +60,10 @@ func asWritten(d schemas.Definition) jsontext.Value {
 }
 
 // inAny returns the definitions of the first listing, and those of each further one that no earlier one has.
-func inAny(listings []schemas.Surface, of func(schemas.Surface) *schemas.List) (all []jsontext.Value) {
+func inAny(listings []schemas.Surface, kind *schemas.ListKind) (all []jsontext.Value) {
 	earlier := map[string]bool{}
 	for _, listing := range listings {
-		list := of(listing)
+		list := kind.In(&listing)
 		if list == nil {
 			continue
 		}

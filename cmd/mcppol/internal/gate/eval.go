@@ -15,13 +15,12 @@ func (r *Run) Eval(ctx context.Context, label string, judged func(engine.Target)
 	verdicts := make([]*engine.Target, len(members))
 	// Facts are dropped as soon as they are judged, unless their config has yet to be.
 	kept := make([]schemas.Target, len(members))
-	err := r.each(ctx, members, func(i int, facts schemas.Target) {
-		if members[i].chosen {
-			verdicts[i] = new(r.judge.Judge(ctx, facts))
-			judged(*verdicts[i])
+	err := r.each(ctx, members, func(i int, o outcome) {
+		if verdicts[i] = o.verdict; o.verdict != nil {
+			judged(*o.verdict)
 		}
 		if r.fleet.configs[members[i].config] {
-			kept[i] = facts
+			kept[i] = o.facts
 		}
 	})
 	if err != nil {
@@ -33,7 +32,7 @@ func (r *Run) Eval(ctx context.Context, label string, judged func(engine.Target)
 			targets = append(targets, *verdict)
 		}
 	}
-	for _, config := range r.configsOf(ctx, kept) {
+	for _, config := range r.configsOf(kept) {
 		verdict := r.judge.JudgeConfig(ctx, config)
 		judged(verdict)
 		targets = append(targets, verdict)
@@ -57,14 +56,14 @@ func (f *fleet) collects(m *member) bool {
 }
 
 // configsOf returns the configs that this run judges, each with all its servers. Those that were not collected have only their launch.
-func (r *Run) configsOf(ctx context.Context, collected []schemas.Target) (configs []engine.Config) {
+func (r *Run) configsOf(collected []schemas.Target) (configs []engine.Config) {
 	servers := map[string][]schemas.Target{}
 	for _, target := range collected {
 		servers[target.Config] = append(servers[target.Config], target)
 	}
 	for _, m := range r.fleet.members {
 		if r.fleet.configs[m.config] && !r.fleet.collects(m) && m.isServer() {
-			servers[m.config] = append(servers[m.config], r.unstarted(ctx, m, "--name left it out"))
+			servers[m.config] = append(servers[m.config], r.described(m, "--name left it out"))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.fleet.configs)) {

@@ -54,7 +54,7 @@ type fleet struct {
 func (r *Run) enlist(ctx context.Context) error {
 	f := &r.fleet
 	for i, s := range r.config.Servers {
-		f.members = append(f.members, &member{name: s.LockKey(), config: cmp.Or(s.Config, s.Origin.Source), chosen: true, server: &r.config.Servers[i]})
+		f.members = append(f.members, &member{name: s.KeyIn(r.lock), config: s.Config, chosen: true, server: &r.config.Servers[i]})
 	}
 	for i, h := range r.config.Hosts {
 		f.members = append(f.members, &member{name: h.Name, chosen: true, host: &r.config.Hosts[i]})
@@ -98,7 +98,7 @@ func (r *Run) stale() []string {
 		has[s.Name] = true
 	}
 	isUndiscovered := r.config.LeftUndiscovered()
-	return slices.DeleteFunc(r.lock.Servers(), func(name string) bool { return has[name] || isUndiscovered(name) })
+	return slices.DeleteFunc(r.lock.Names(), func(name string) bool { return has[name] || isUndiscovered(name) })
 }
 
 func (r *Run) noteStaleApprovals() {

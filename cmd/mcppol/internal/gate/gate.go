@@ -1,10 +1,5 @@
-// Package gate is one run of mcppol, which every command goes through:
-//
-//	open     read the configs, the lock and the policies, and start nothing     Open
-//	vet      judge each launch before it is started or contacted                vet.go
-//	collect  gather the facts, concurrently                                     collect.go
-//	judge    give each target its verdicts                                      eval.go
-//	report   gather the verdicts, or record an approval and review it           eval.go, approve.go
+// Package gate is one run of mcppol, which every command goes through. [Open] reads the configs, the lock and
+// the policies, and starts nothing. Each server then goes from its entry to its verdict in [Run.examine].
 package gate
 
 import (
@@ -14,12 +9,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -48,12 +45,23 @@ type Request struct {
 	Jobs     int
 	Evidence bool
 	Logger   hclog.Logger
+	// Now is the clock. The default is the system's.
+	Now func() time.Time
+}
+
+func (q Request) now() time.Time {
+	if q.Now == nil {
+		return time.Now()
+	}
+	return q.Now()
 }
 
 // Purpose is what a run is for. It is chosen once, when the run opens.
 type Purpose struct {
-	// vet returns why a server must be left alone.
-	vet func(*Run, context.Context, schemas.Target) string
+	// objection returns why a server must be left alone.
+	objection func(*Run, context.Context, schemas.Target) string
+	// judges gives each target its verdicts. Otherwise only its facts are wanted.
+	judges bool
 	// needsDeclarations has them read.
 	needsDeclarations bool
 	// writesDeclaration lets an output replace one, which is how it is brought up to date.
@@ -66,13 +74,14 @@ type Purpose struct {
 
 // The purposes.
 var (
-	Judging   = Purpose{vet: (*Run).vetAsItStands, needsDeclarations: true, addsApprovedViews: true}
-	Declaring = Purpose{vet: (*Run).vetAsItStands, writesDeclaration: true}
-	Approving = Purpose{vet: (*Run).vetAsIfApproved, addsApprovedViews: true, writesLock: true}
+	Collecting = Purpose{objection: (*Run).vetAsItStands, needsDeclarations: true, addsApprovedViews: true}
+	Judging    = Purpose{objection: (*Run).vetAsItStands, judges: true, needsDeclarations: true, addsApprovedViews: true}
+	Declaring  = Purpose{objection: (*Run).vetAsItStands, writesDeclaration: true}
+	Approving  = Purpose{objection: (*Run).vetAsIfApproved, judges: true, addsApprovedViews: true, writesLock: true}
 	// Pruning is Approving that forgets the views which nobody asks for any more.
-	Pruning = Purpose{vet: (*Run).vetAsIfApproved, writesLock: true}
+	Pruning = Purpose{objection: (*Run).vetAsIfApproved, judges: true, writesLock: true}
 	// SigningIn comes before an approval, and is how a server's new issuer is accepted.
-	SigningIn = Purpose{vet: (*Run).vetAsIfApproved}
+	SigningIn = Purpose{objection: (*Run).vetAsIfApproved}
 )
 
 // Run is a request that has been opened. Nothing has been started yet.
@@ -82,10 +91,13 @@ type Run struct {
 	config  *config.Config
 
 	lockPath  string
-	lock      *collectors.Lock
+	lock      *lock.Lock
 	policies  *Policies
 	judge     *engine.Run
 	collector *collectors.Collector
+
+	// cores lets one target be judged on each, so that no rule's deadline is spent in a queue.
+	cores chan struct{}
 
 	fleet fleet
 	// notes are for the report as a whole.
@@ -94,7 +106,7 @@ type Run struct {
 
 // Open reads everything that a run depends on, and refuses whatever is wrong with it.
 func Open(ctx context.Context, request Request, purpose Purpose) (*Run, error) {
-	r := &Run{request: request, purpose: purpose}
+	r := &Run{request: request, purpose: purpose, cores: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	request.Policies.prefetch()
 	var err error
 	if r.config, err = request.loadConfigs(); err != nil {
@@ -107,7 +119,7 @@ func Open(ctx context.Context, request Request, purpose Purpose) (*Run, error) {
 	r.notes = append(r.notes, r.policies.notes...)
 	r.collector = &collectors.Collector{
 		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger,
-		Lock: r.lock, Object: r.vet, SkipDeclarations: !purpose.needsDeclarations,
+		Lock: r.lock, SkipDeclarations: !purpose.needsDeclarations,
 	}
 	if err := r.enlist(ctx); err != nil {
 		return nil, err
@@ -174,7 +186,7 @@ func (r *Run) begin() error {
 			return err
 		}
 	}
-	terms.Now = time.Now()
+	terms.Now = r.request.now()
 	terms.FailOn = cmp.Or(terms.FailOn, own.FailOn)
 	terms.Require = append(terms.Require, own.Require...)
 	terms.Severities = own.Severities

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
 
 // Guarding holds one server to its approval for as long as a host talks to it.
-var Guarding = Purpose{vet: (*Run).vetForGuard, needsDeclarations: true}
+var Guarding = Purpose{objection: (*Run).vetForGuard, needsDeclarations: true}
 
 // vetForGuard differs from `eval` in that a server must be approved, since there would be nothing to hold it to.
 func (r *Run) vetForGuard(ctx context.Context, target schemas.Target) string {
@@ -29,6 +29,7 @@ type Guard struct {
 	request Request
 	// started is the server as it was when the guard opened.
 	started    collectors.Server
+	name       string
 	connection *collectors.Connection
 
 	mu    sync.Mutex
@@ -47,14 +48,14 @@ type Terms struct {
 // OpenGuard reads everything that the request's one server is held to, and starts nothing.
 func OpenGuard(ctx context.Context, request Request) (*Guard, error) {
 	g := &Guard{request: request}
-	began := time.Now()
+	began := request.now()
 	run, server, err := g.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	g.started = *server
+	g.started, g.name = *server, server.KeyIn(run.lock)
 	g.terms = &Terms{run: run, declared: server.Declared}
-	g.watch = newWatch(run.watched(server), began)
+	g.watch = newWatch(run.watched(server), began, request.now())
 	return g, nil
 }
 
@@ -90,17 +91,16 @@ func checkGuardable(m *member) error {
 }
 
 // Name is the server's, in the lock.
-func (g *Guard) Name() string { return g.started.LockKey() }
+func (g *Guard) Name() string { return g.name }
 
 // Inputs returns the files that the guard depends on. Call it before Connect.
 func (g *Guard) Inputs() []string { return g.terms.run.Inputs() }
 
-// Connect starts or contacts the server, and returns why that should not happen. It then does so only if it observes.
-func (g *Guard) Connect(ctx context.Context, peer collectors.Peer, observe bool) (*collectors.Connection, []engine.Refusal, error) {
-	run := g.terms.run
-	var refusals []engine.Refusal
-	run.collector.Object = func(ctx context.Context, target schemas.Target) string {
-		objection := run.vet(ctx, target)
+// Connect takes the server through the steps of [Run.examine] up to its start. It returns why that should not happen, and then does it only if it observes.
+func (g *Guard) Connect(ctx context.Context, options mcp.Options, observe bool) (_ *collectors.Connection, refusals []engine.Refusal, _ error) {
+	run, entry := g.terms.run, g.started
+	object := func(ctx context.Context, target schemas.Target) string {
+		objection := run.objection(ctx, target)
 		if objection != "" {
 			refusals = run.startRefusals(ctx, target, objection)
 		}
@@ -109,16 +109,17 @@ func (g *Guard) Connect(ctx context.Context, peer collectors.Peer, observe bool)
 		}
 		return objection
 	}
-	server := g.started
 	if observe {
-		server.Skip = nil
+		entry.Skip = nil
 	}
-	var err error
-	g.connection, err = run.collector.Connect(ctx, server, peer)
+	server := run.collector.Describe(entry)
+	connection, err := server.Vet(ctx, object).ResolveApproved(ctx).Vet(ctx, object).Connect(ctx, options)
 	if err != nil {
-		return nil, refusals, fmt.Errorf("%s: %w", g.Name(), err)
+		server.Close()
+		return nil, refusals, fmt.Errorf("%s: %w", g.name, err)
 	}
-	return g.connection, refusals, nil
+	g.connection = connection
+	return connection, refusals, nil
 }
 
 // startRefusals returns the findings behind an objection, or else just its words.
@@ -134,19 +135,19 @@ func (r *Run) startRefusals(ctx context.Context, target schemas.Target, objectio
 func (g *Guard) Terms(ctx context.Context) *Terms {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	now := time.Now()
+	now := g.request.now()
 	if !g.watch.isDue(now, g.terms.fault != nil) {
 		return g.terms
 	}
 	run, server, err := g.open(ctx)
 	if err != nil {
-		g.watch = newWatch(g.watch.paths, now)
+		g.watch = newWatch(g.watch.paths, now, g.request.now())
 		if g.terms.fault == nil || g.terms.fault.Error() != err.Error() {
 			g.terms = &Terms{run: g.terms.run, declared: g.terms.declared, fault: err}
 		}
 		return g.terms
 	}
-	g.watch = newWatch(run.watched(server), now)
+	g.watch = newWatch(run.watched(server), now, g.request.now())
 	g.terms = &Terms{run: run, declared: server.Declared, fault: g.outgrown(server)}
 	return g.terms
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
+	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -15,8 +16,8 @@ import (
 // Ruling says what of a running server would fail `eval`.
 type Ruling struct {
 	Refusals []engine.Refusal
-	// Names holds what refusals call each entry of a list, by its method and in its order. They have credentials masked.
-	Names map[string][]string
+	// Names holds what refusals call each entry of a list, in its order. They have credentials masked.
+	Names map[*schemas.ListKind][]string
 	// Unread is set if the results gave no facts, so that no part of them may be passed on.
 	Unread bool
 
@@ -24,31 +25,25 @@ type Ruling struct {
 	calls *engine.Calls
 }
 
-// listsOf returns where a surface keeps each list, by its method.
-func listsOf(s *schemas.Surface) map[string]**schemas.List {
-	return map[string]**schemas.List{
-		"tools/list": &s.Tools, "resources/list": &s.Resources, "resources/templates/list": &s.Templates,
-		"prompts/list": &s.Prompts, "skills/list": &s.Skills,
-	}
-}
-
-// Screen judges the results that the server gave to a host whose clientInfo has a name. They are as [collectors.Connection.Facts] takes them.
-func (g *Guard) Screen(ctx context.Context, terms *Terms, client string, results map[string]string) *Ruling {
-	target := g.connection.Facts(ctx, terms.run.collector, terms.declared, results)
+// Screen judges a session's handshake, and the lists that the host has needed so far.
+func (g *Guard) Screen(ctx context.Context, terms *Terms, session *mcp.Session, lists []*mcp.List) *Ruling {
+	target := g.connection.Facts(ctx, terms.run.collector, terms.declared, session, lists)
 	live, approved := &target.Server.Live, target.Server.Approved
-	ruling := &Ruling{Names: map[string][]string{}, Unread: live.State != schemas.Read, judge: terms.run.judge}
+	ruling := &Ruling{Names: map[*schemas.ListKind][]string{}, Unread: live.State != schemas.Read, judge: terms.run.judge}
 	if ruling.Unread {
 		ruling.Refusals = []engine.Refusal{{Summary: "The server's answers cannot be relied on.", Detail: live.Reason, Unsettled: true}}
 	}
 
 	var shown schemas.Surface
-	live.Views, shown = viewOf(client, approved)
-	for method, list := range listsOf(live) {
-		standIn := *listsOf(&shown)[method]
+	live.Views, shown = viewOf(session.ClientName(), approved)
+	standIns := map[string]bool{}
+	for _, kind := range schemas.ListKinds {
+		list, standIn := kind.Of(live), kind.In(&shown)
+		standIns[string(kind.Method)] = *list == nil
 		switch {
 		case *list != nil:
 			for _, entry := range (*list).Items {
-				ruling.Names[method] = append(ruling.Names[method], entry.Name)
+				ruling.Names[kind] = append(ruling.Names[kind], entry.Name)
 			}
 		case standIn != nil:
 			// A list that the host has yet to need counts as approved, so that rules over the whole server can be judged.
@@ -65,7 +60,7 @@ func (g *Guard) Screen(ctx context.Context, terms *Terms, client string, results
 	case approved.State != schemas.Read:
 		ruling.Refusals = []engine.Refusal{{Summary: "The lock is missing or damaged, or does not approve the server.", Detail: approved.Reason}}
 	default:
-		isOfStandIn := func(r engine.Refusal) bool { return listsOf(live)[r.Part] != nil && results[r.Part] == "" }
+		isOfStandIn := func(r engine.Refusal) bool { return standIns[r.Part] }
 		ruling.Refusals = slices.Concat(slices.DeleteFunc(ruling.judge.Screen(ctx, target), isOfStandIn), ruling.Refusals)
 	}
 	return ruling
@@ -77,7 +72,7 @@ func viewOf(client string, approved schemas.Surface) ([]string, schemas.Surface)
 	if len(approved.Others) == 0 {
 		return approved.Views, approved
 	}
-	for _, listing := range slices.Concat([]schemas.Surface{approved}, approved.Others) {
+	for _, listing := range approved.Listings() {
 		for _, name := range listing.Views {
 			// A view that this release does not know is no host's.
 			views, err := hosts.Views([]string{name})

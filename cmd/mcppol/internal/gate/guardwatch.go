@@ -5,10 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/engine"
 )
 
 const (
@@ -30,11 +30,11 @@ type watch struct {
 	unsure bool
 }
 
-func newWatch(paths []string, opened time.Time) watch {
-	w := watch{paths: paths, opened: opened, looked: time.Now()}
+func newWatch(paths []string, opened, now time.Time) watch {
+	w := watch{paths: paths, opened: opened, looked: now}
 	for _, path := range paths {
 		state, err := os.Stat(path)
-		if err == nil && state.ModTime().After(opened.Add(-clockTick)) && !state.ModTime().After(time.Now()) {
+		if err == nil && state.ModTime().After(opened.Add(-clockTick)) && !state.ModTime().After(now) {
 			w.unsure = true
 		}
 		w.states = append(w.states, state)
@@ -73,17 +73,10 @@ func (r *Run) watched(server *collectors.Server) []string {
 	paths := slices.Concat([]string{r.lockPath, r.request.Policies.ParamsFile, server.Declared}, r.config.Files, r.policies.files)
 	for _, source := range r.policies.Sources[1:] {
 		// A pack or a bundle is no folder, and so adds nothing.
-		_ = fs.WalkDir(os.DirFS(source.Name), ".", func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
-				return fs.SkipDir
-			case entry.IsDir() || strings.EqualFold(filepath.Ext(name), ".cue"):
-				paths = append(paths, filepath.Join(source.Name, name))
-			}
-			return nil
-		})
+		files, folders, _ := engine.PolicyFiles(os.DirFS(source.Name))
+		for _, name := range slices.Concat(files, folders) {
+			paths = append(paths, filepath.Join(source.Name, name))
+		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }

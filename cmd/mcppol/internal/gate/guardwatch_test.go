@@ -12,7 +12,7 @@ import (
 func TestAWatchIsDueOnANewDayOrAfterAWrite(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lock")
 	evening := time.Date(2100, 1, 1, 23, 58, 0, 0, time.UTC)
-	w := newWatch([]string{path}, evening)
+	w := newWatch([]string{path}, evening, evening)
 	got := map[string]bool{
 		"at rest":   w.isDue(evening.Add(20*time.Second), false),
 		"if broken": w.isDue(evening.Add(30*time.Second), true),
@@ -22,11 +22,11 @@ func TestAWatchIsDueOnANewDayOrAfterAWrite(t *testing.T) {
 	}
 	got["after a write"] = w.isDue(evening.Add(40*time.Second), false)
 
-	w = newWatch([]string{path}, evening)
+	w = newWatch([]string{path}, evening, evening)
 	got["before midnight"] = w.isDue(evening.Add(119*time.Second), false)
 	got["at midnight"] = w.isDue(evening.Add(120*time.Second), false)
 
-	w = newWatch([]string{path}, time.Now().Add(-time.Hour))
+	w = newWatch([]string{path}, time.Now().Add(-time.Hour), time.Now())
 	got["written while it opened"] = w.unsure
 
 	want := map[string]bool{"at rest": false, "if broken": true, "after a write": true, "before midnight": false, "at midnight": true, "written while it opened": true}

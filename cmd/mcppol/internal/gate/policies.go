@@ -15,7 +15,7 @@ import (
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/bundle"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
-	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/policies"
 	"mcppol.dev/mcppol/schemas"
@@ -57,11 +57,11 @@ func (q PolicyRequest) prefetch() {
 }
 
 // LoadPolicies returns the built-in checks, the policies on the command line and those of the config. The config and the lock may be nil.
-func LoadPolicies(ctx context.Context, request PolicyRequest, c *config.Config, lock *collectors.Lock, timeout time.Duration, logger hclog.Logger) (*Policies, error) {
+func LoadPolicies(ctx context.Context, request PolicyRequest, c *config.Config, approvals *lock.Lock, timeout time.Duration, logger hclog.Logger) (*Policies, error) {
 	if c == nil {
 		c = &config.Config{}
 	}
-	store := &bundle.Store{Pins: lock.Pins, Timeout: cmp.Or(timeout, 30*time.Second), Logger: logger, Fetched: map[string]string{}}
+	store := &bundle.Store{Pins: approvals.Pins, Timeout: cmp.Or(timeout, 30*time.Second), Logger: logger, Fetched: map[string]string{}}
 	finder := &sourceFinder{store: store, usesCache: request.UsesCache, found: map[string]bool{builtin.Name: true}, sources: []engine.Source{builtin}}
 	for _, name := range request.Names {
 		if err := finder.add(ctx, name, config.Anywhere); err != nil {

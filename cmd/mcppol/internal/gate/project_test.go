@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -130,7 +131,7 @@ func (p *project) eval(request Request) *engine.Report {
 // collect saves facts, and returns the same request for judging them.
 func (p *project) collect(request Request) Request {
 	p.Helper()
-	facts, _, err := p.open(request, Judging).Collect(p.Context())
+	facts, _, err := p.open(request, Collecting).Collect(p.Context())
 	p.must(err)
 	text, err := schemas.Marshal(facts)
 	p.must(err)
@@ -173,7 +174,7 @@ func (p *project) approve(request Request, options ApproveOptions) *Approved {
 
 func (p *project) diff(before, after string) *engine.Report {
 	p.Helper()
-	lock := func(text string) *collectors.Lock {
+	read := func(text string) *lock.Lock {
 		if text == "" {
 			return nil
 		}
@@ -181,7 +182,7 @@ func (p *project) diff(before, after string) *engine.Report {
 	}
 	policies, err := LoadPolicies(p.Context(), PolicyRequest{}, nil, nil, 0, nil)
 	p.must(err)
-	review, err := policies.Diff(p.Context(), lock(before), lock(after))
+	review, err := policies.Diff(p.Context(), read(before), read(after))
 	p.must(err)
 	return review
 }

@@ -16,13 +16,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
 
 // Diff reviews what a newer lock approves that an older one did not. It starts nothing.
-func (p *Policies) Diff(ctx context.Context, before, after *collectors.Lock) (*engine.Report, error) {
-	comparisons, err := before.Compare(ctx, after)
+func (p *Policies) Diff(ctx context.Context, before, after *lock.Lock) (*engine.Report, error) {
+	comparisons, err := lock.Compare(before, after)
 	if err != nil {
 		return nil, err
 	}
@@ -30,14 +31,14 @@ func (p *Policies) Diff(ctx context.Context, before, after *collectors.Lock) (*e
 }
 
 // review judges each server's new approval against its old one. The notes tell of the bundles' pins.
-func (p *Policies) review(ctx context.Context, comparisons []collectors.Comparison, notes []string) (*engine.Report, error) {
+func (p *Policies) review(ctx context.Context, comparisons []lock.Comparison, notes []string) (*engine.Report, error) {
 	// A review is for reading every change, so no waiver applies.
 	judge, err := p.Bundle.Begin(engine.Options{})
 	if err != nil {
 		return nil, err
 	}
 	review := &engine.Review{Differs: len(notes) > 0}
-	var judged []collectors.Comparison
+	var judged []lock.Comparison
 	for _, c := range comparisons {
 		review.Differs = review.Differs || len(c.Differences) > 0
 		if c.After.State != schemas.Read {
@@ -70,7 +71,7 @@ func (p *Policies) review(ctx context.Context, comparisons []collectors.Comparis
 }
 
 // changedPins says which policy bundles are pinned otherwise.
-func changedPins(before, after *collectors.Lock) (notes []string) {
+func changedPins(before, after *lock.Lock) (notes []string) {
 	// Both locks have been read by now.
 	was, _ := before.Pins()
 	is, _ := after.Pins()
@@ -92,12 +93,9 @@ func changedPins(before, after *collectors.Lock) (notes []string) {
 }
 
 // explain says what the findings about a server do not.
-func explain(c collectors.Comparison, judged engine.Target) []string {
+func explain(c lock.Comparison, judged engine.Target) []string {
 	if c.Before.State != schemas.Read {
-		if c.After.LockFormat < newestLockFormat {
-			return []string{fmt.Sprintf("the approval of %s is in lock format %d, which pins less", c.Name, c.After.LockFormat)}
-		}
-		return nil
+		return changedRecords(c)
 	}
 	notes := changedTerms(c)
 	saysSomething := func(check engine.Check) bool { return len(check.Findings)+len(check.Observations) > 0 }
@@ -108,24 +106,19 @@ func explain(c collectors.Comparison, judged engine.Target) []string {
 }
 
 // changedTerms says what a server is now held to that is no part of its listing.
-func changedTerms(c collectors.Comparison) (notes []string) {
+func changedTerms(c lock.Comparison) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
-	was, is := viewsOf(c.Before), viewsOf(c.After)
+	was, is := c.Before.AllViews(), c.After.AllViews()
 	slices.Sort(was)
 	slices.Sort(is)
 	if len(was) > 0 && !slices.Equal(was, is) {
 		note("%s is now approved for the views [%s], and was for [%s]", c.Name, strings.Join(is, ", "), strings.Join(was, ", "))
 	}
-	switch {
-	case c.After.LockFormat < c.Before.LockFormat:
-		note("the approval of %s goes back to lock format %d, which pins less", c.Name, c.After.LockFormat)
-	case c.After.LockFormat > c.Before.LockFormat:
-		note("the approval of %s moves to lock format %d, so what it pins for the first time is shown as new", c.Name, c.After.LockFormat)
-	}
+	notes = append(notes, changedRecords(c)...)
 	if c.Before.Launch.JSON != "" && c.After.Launch.JSON == "" {
 		note("the launch of %s is no longer pinned", c.Name)
 	}
-	codeBefore, codeAfter := approvedCode(c.Before), approvedCode(c.After)
+	codeBefore, codeAfter := c.Before.ApprovedCode(), c.After.ApprovedCode()
 	if len(codeBefore.Releases) > 0 && len(codeAfter.Releases) == 0 {
 		note("the package of %s is no longer pinned", c.Name)
 	}
@@ -138,8 +131,29 @@ func changedTerms(c collectors.Comparison) (notes []string) {
 	return notes
 }
 
+// changedRecords says what one of two approvals lacks that the other has.
+func changedRecords(c lock.Comparison) (notes []string) {
+	if gained := lackedOnlyBy(c.Before, c.After); gained != "" {
+		notes = append(notes, fmt.Sprintf("the approval of %s now records more (%s), and what it pins for the first time is shown as new", c.Name, gained))
+	}
+	if lost := lackedOnlyBy(c.After, c.Before); lost != "" {
+		notes = append(notes, fmt.Sprintf("the new approval of %s is from an older release, and lacks: %s", c.Name, lost))
+	}
+	return notes
+}
+
+func lackedOnlyBy(approval, other schemas.Surface) string {
+	var names []string
+	for _, record := range approval.Lacks {
+		if !other.Lacking(record) {
+			names = append(names, string(record))
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
 // LockAt returns the lock at path as a git commit has it, which is no lock if the commit has no such file.
-func LockAt(ctx context.Context, ref, path string) (*collectors.Lock, error) {
+func LockAt(ctx context.Context, ref, path string) (*lock.Lock, error) {
 	git := func(args ...string) ([]byte, error) {
 		cmd := exec.CommandContext(ctx, "git", args...) //nolint:gosec // The user's ref follows --end-of-options.
 		cmd.Dir = filepath.Dir(path)

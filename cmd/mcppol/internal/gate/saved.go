@@ -1,20 +1,23 @@
 package gate
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
-	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/facts"
+	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
 
 // enlistSaved puts the targets of a facts file in place of the configs' own. Facts say what was served, and no more:
 // the lock and the configs that are at hand say what is approved, and what there is to judge.
 func (r *Run) enlistSaved(ctx context.Context) error {
-	facts, err := readFacts(r.request.Facts)
+	text, err := readDocument(r.request.Facts)
+	if err != nil {
+		return err
+	}
+	saved, err := facts.Read(ctx, r.request.Facts, text, r.lock)
 	if err != nil {
 		return err
 	}
@@ -24,28 +27,22 @@ func (r *Run) enlistSaved(ctx context.Context) error {
 		configured[m.name] = m
 	}
 	fromFacts := map[string]bool{}
-	for _, target := range facts.Targets {
-		if !target.Disabled && (target.Server == nil) == (target.Host == nil) {
-			return fmt.Errorf("%s: target %q must be either a server or a host", r.request.Facts, target.Name)
-		}
-		if facts.Version == 1 {
-			target = r.lock.Remasked(ctx, target)
-		}
-		r.relock(ctx, &target)
+	for _, target := range saved.Targets {
+		r.relock(&target)
 		m := configured[target.Name]
 		if m == nil || fromFacts[target.Name] {
 			f.members = append(f.members, &member{name: target.Name, config: target.Config, chosen: true, saved: &target})
-			if slices.Contains(facts.Partial, target.Config) && !slices.Contains(f.partial, target.Config) {
+			if slices.Contains(saved.Partial, target.Config) && !slices.Contains(f.partial, target.Config) {
 				f.partial = append(f.partial, target.Config)
 			}
 			continue
 		}
 		fromFacts[target.Name] = true
-		m.useSaved(r.reconcile(ctx, m, target, facts.Version))
+		m.useSaved(r.reconcile(ctx, m, target))
 	}
 	for _, m := range f.members {
 		if m.saved == nil {
-			m.useSaved(r.unstarted(ctx, m, r.request.Facts+" has no facts about it"))
+			m.useSaved(r.described(m, r.request.Facts+" has no facts about it"))
 		}
 	}
 	return ctx.Err()
@@ -54,7 +51,7 @@ func (r *Run) enlistSaved(ctx context.Context) error {
 func (m *member) useSaved(target schemas.Target) { m.server, m.host, m.saved = nil, nil, &target }
 
 // relock holds a saved server to today's lock, if there is reason to think that this is its lock.
-func (r *Run) relock(ctx context.Context, target *schemas.Target) {
+func (r *Run) relock(target *schemas.Target) {
 	server := target.Server
 	named := r.request.Lock != "" || r.hasConfigs() || r.purpose.writesLock
 	belongsHere := r.lock != nil && filepath.Dir(target.Config) == "."
@@ -63,11 +60,14 @@ func (r *Run) relock(ctx context.Context, target *schemas.Target) {
 	}
 	today := r.lock.Approved(target.Name)
 	isSameEntry := len(today.Evidence) > 0 && slices.Equal(today.Evidence, server.Approved.Evidence)
-	// An old entry that was masked along with the facts, when more was known, is kept as it was saved.
-	if !isSameEntry || today.LockFormat == newestLockFormat {
-		server.Approved = r.lock.ApprovedFor(ctx, *target)
+	// When the facts were collected more was known, by which to mask the same entry of the lock.
+	switch {
+	case !isSameEntry:
+		server.Approved = today
+	case !today.Lacking(schemas.RecordOfMasked):
+		server.Approved = today.WithLaunchOf(server.Approved)
 	}
-	if !r.purpose.writesLock && saltsDiffer(server) {
+	if !r.purpose.writesLock && secret.SaltsDiffer(server) {
 		reason := r.request.Facts + " was collected without today's approval, so what it masks cannot be compared; collect the facts again"
 		server.Approved = schemas.Surface{State: schemas.Failed, Reason: reason}
 	}
@@ -79,13 +79,13 @@ func (r *Run) relock(ctx context.Context, target *schemas.Target) {
 		server.Code = new(schemas.Code)
 	}
 	if r.purpose.addsApprovedViews {
-		r.demandViews(&server.Live, viewsOf(server.Approved), "the lock approves one")
+		r.demandViews(&server.Live, server.Approved.AllViews(), "the lock approves one")
 	}
 }
 
 // demandViews adds to a saved listing, as views that failed, those that are wanted and that it lacks.
 func (r *Run) demandViews(live *schemas.Surface, wanted []string, why string) {
-	listed := viewsOf(*live)
+	listed := live.AllViews()
 	missing := slices.DeleteFunc(wanted, func(view string) bool { return slices.Contains(listed, view) })
 	if live.State != schemas.Read || len(listed) == 0 || len(missing) == 0 {
 		return
@@ -95,39 +95,38 @@ func (r *Run) demandViews(live *schemas.Surface, wanted []string, why string) {
 }
 
 // reconcile returns a config's entry with the saved facts about it, if those were collected from the same entry.
-func (r *Run) reconcile(ctx context.Context, m *member, saved schemas.Target, format int) schemas.Target {
-	today := r.unstarted(ctx, m, "the facts in "+r.request.Facts+" were collected from another entry of this name")
+func (r *Run) reconcile(ctx context.Context, m *member, saved schemas.Target) schemas.Target {
+	today := r.described(m, "the facts in "+r.request.Facts+" were collected from another entry of this name")
 	if today.Disabled || saved.Disabled || (today.Server == nil) != (saved.Server == nil) {
 		return today
 	}
 	if saved.Server == nil {
-		// Format 1 masked a command otherwise.
-		if today.Host.State == schemas.Failed || format > 1 && today.Host.Command != saved.Host.Command {
+		if today.Host.State == schemas.Failed || today.Host.Command != saved.Host.Command {
 			return today
 		}
 		return saved
 	}
-	if today.Server.Live.State == schemas.Failed || !sameLaunch(today.Server.Launch, saved.Server.Launch, format) {
+	entry := r.collector.Describe(*m.server)
+	if today.Server.Live.State == schemas.Failed || !entry.IsStoredAs(saved.Server.Launch, saved.Server.Live) {
 		return today
 	}
 	server := saved.Server
 	if m.server.Declared != "" && server.Live.State == schemas.Read {
-		server.Declared = r.redeclare(ctx, *m.server, server.Declared)
+		server.Declared = r.redeclare(entry.DeclaredFile(ctx), server.Declared)
 	}
 	r.demandViews(&server.Live, r.config.ChosenViews(*m.server), "the config asks for one")
 	// Today's digests have the salt of today's lock, and so can be judged by it. But all that is approved together needs one salt.
-	if !r.purpose.writesLock || format == 1 {
-		server.Launch, server.Approved.Launch = today.Server.Launch, today.Server.Approved.Launch
+	if !r.purpose.writesLock || server.Live.Lacking(schemas.RecordOfFields) {
+		server.Launch, server.Packages = today.Server.Launch, today.Server.Packages
+		server.Approved = server.Approved.WithLaunchOf(today.Server.Approved)
 	}
 	today.Server = server
 	return today
 }
 
 // redeclare returns an entry's declaration as it is today, if that is a file at hand, or else as it was saved.
-func (r *Run) redeclare(ctx context.Context, entry collectors.Server, saved schemas.Surface) schemas.Surface {
-	// Of a skipped server, nothing is started or fetched.
-	entry.Skip = new(schemas.Skip)
-	if today := r.collector.Server(ctx, entry).Server.Declared; today.State != schemas.Absent {
+func (r *Run) redeclare(today, saved schemas.Surface) schemas.Surface {
+	if today.State != schemas.Absent {
 		return today
 	}
 	if saved.State == schemas.Absent || saved.SelfPublished {
@@ -135,49 +134,4 @@ func (r *Run) redeclare(ctx context.Context, entry collectors.Server, saved sche
 		return schemas.Surface{State: schemas.Failed, Reason: reason}
 	}
 	return saved
-}
-
-// sameLaunch compares what can be compared. Facts of format 1 hold no fields or settings.
-func sameLaunch(today, saved schemas.Launch, format int) bool {
-	for pointer, digest := range saved.Masked {
-		if other := today.Masked[pointer]; other != digest && saltOf(other) == saltOf(digest) {
-			return false
-		}
-	}
-	visible := func(l schemas.Launch) []byte {
-		l.Masked, l.Credentials = nil, nil
-		if format == 1 {
-			l.Fields, l.Settings = nil, nil
-		}
-		text, _ := schemas.Marshal(l) // Facts can always be written.
-		return text
-	}
-	return bytes.Equal(visible(today), visible(saved))
-}
-
-// unstarted returns what a member's entry alone says of it, with the reason why that is all.
-func (r *Run) unstarted(ctx context.Context, m *member, reason string) schemas.Target {
-	switch {
-	case m.saved != nil:
-		return *m.saved
-	case m.host != nil:
-		// An untrusted host is only described.
-		entry := *m.host
-		entry.Untrusted = true
-		target := r.collector.Host(ctx, entry)
-		if target.Host.State == schemas.Absent {
-			target.Host.Reason = reason
-		}
-		return target
-	}
-	// Of a disabled server, only the entry and the approval are collected.
-	entry := *m.server
-	entry.Disabled = true
-	target := r.collector.Server(ctx, entry)
-	target.Disabled = m.server.Disabled
-	target.Server.Live.Reason, target.Server.Declared.Reason = reason, reason
-	if m.server.Err != nil {
-		target.Server.Live = r.collector.Server(ctx, *m.server).Server.Live
-	}
-	return target
 }

@@ -149,7 +149,7 @@ func TestFactsOfFormat1AreMaskedAsToday(t *testing.T) {
 			"live": {"state": "read", "instructions": {"json": "Say `+password+`"}}}}]}`)
 	for _, configs := range [][]string{nil, {"mcppol.cue"}} {
 		report := p.eval(Request{Facts: "facts.json", Configs: configs})
-		p.want(report, "exit 0")
+		p.want(report, "exit 3", lacksRecords)
 		text, err := schemas.Marshal(report)
 		p.must(err)
 		p.equal(false, strings.Contains(string(text), password))

@@ -92,7 +92,7 @@ func (r *Run) chooseViews(m *member, asked []collectors.View) error {
 		views = []collectors.View{{Name: "mcppol"}}
 	}
 	if r.purpose.addsApprovedViews && m.server.Live == "" {
-		missing := slices.DeleteFunc(viewsOf(r.lock.Approved(m.name)), func(name string) bool { return hosts.HasView(views, name) })
+		missing := slices.DeleteFunc(r.lock.Approved(m.name).AllViews(), func(name string) bool { return hosts.HasView(views, name) })
 		approved, err := hosts.Views(missing)
 		if err != nil {
 			return fmt.Errorf("%s approves %s for a view that this mcppol does not have: %w", r.lockPath, m.name, err)
@@ -101,15 +101,6 @@ func (r *Run) chooseViews(m *member, asked []collectors.View) error {
 	}
 	m.server.Views = views
 	return nil
-}
-
-// viewsOf names every view of a listing or an approval.
-func viewsOf(surface schemas.Surface) []string {
-	names := slices.Clone(surface.Views)
-	for _, other := range surface.Others {
-		names = append(names, other.Views...)
-	}
-	return names
 }
 
 // checkSkip refuses a skip that the policies do not allow, and drops one that has expired.

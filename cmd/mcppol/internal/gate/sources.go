@@ -164,19 +164,10 @@ func (f *sourceFinder) local(ctx context.Context, name string, folder config.Fol
 	if dependencies, _, _ := bundle.Dependencies(source); len(dependencies) > 0 && !folder.Trusted {
 		return source, needsTrust(name)
 	}
-	f.files = append(f.files, cueFiles(source, path)...)
+	files, _, _ := engine.PolicyFiles(source) // Loading the policy reports what cannot be read.
+	for _, file := range append(files, "cue.mod/module.cue") {
+		f.files = append(f.files, filepath.Join(path, file))
+	}
 	source.Imports, err = f.store.Imports(ctx, source)
 	return source, err
-}
-
-// cueFiles returns the paths of those in a policy's folder.
-func cueFiles(tree fs.FS, folder string) (paths []string) {
-	// Loading the policy reports what cannot be read.
-	_ = fs.WalkDir(tree, ".", func(name string, _ fs.DirEntry, _ error) error {
-		if strings.EqualFold(filepath.Ext(name), ".cue") {
-			paths = append(paths, filepath.Join(folder, name))
-		}
-		return nil
-	})
-	return paths
 }

@@ -12,9 +12,9 @@ import (
 	"mcppol.dev/mcppol/schemas"
 )
 
-// vet is asked before any server is started or contacted. It returns why that must not happen, or "".
-func (r *Run) vet(ctx context.Context, target schemas.Target) string {
-	return r.purpose.vet(r, ctx, target)
+// objection is asked before any server is started or contacted. It returns why that must not happen, or "".
+func (r *Run) objection(ctx context.Context, target schemas.Target) string {
+	return r.purpose.objection(r, ctx, target)
 }
 
 // vetAsItStands holds a server to its approval.
@@ -36,14 +36,14 @@ func (r *Run) vetAsIfApproved(ctx context.Context, target schemas.Target) string
 		return fmt.Sprintf("as its approval pins %s, which no --pin covers; give the same --pin, or delete its entry from %s", file, r.lockPath)
 	}
 	earlier := server.Approved
-	server.Approved = schemas.Surface{State: schemas.Read, Source: r.lockPath, LockFormat: newestLockFormat, Launch: asApproved(server.Launch)}
+	server.Approved = schemas.Surface{State: schemas.Read, Source: r.lockPath, Launch: asApproved(server.Launch), Packages: server.Packages}
 	switch {
 	case server.Code == nil:
-	case server.Code.Unresolved == "" || gaveUpPin(earlier, server.Launch):
+	case server.Code.Unresolved == "" || gaveUpPin(earlier.Packages, server.Packages):
 		server.Approved.Code = asApproved(server.Code)
 	default:
 		// A package that was pinned must not lose its pin because a registry is down.
-		code := approvedCode(earlier)
+		code := earlier.ApprovedCode()
 		code.Files = server.Code.Files
 		server.Approved.Code = asApproved(code)
 	}
@@ -57,7 +57,7 @@ func (r *Run) forgottenPin(target schemas.Target) string {
 	if target.Config != "" || code == nil {
 		return ""
 	}
-	for _, name := range slices.Sorted(maps.Keys(approvedCode(target.Server.Approved).Files)) {
+	for _, name := range slices.Sorted(maps.Keys(target.Server.Approved.ApprovedCode().Files)) {
 		if code.Files[name] != "" {
 			continue
 		}
@@ -72,21 +72,10 @@ func (r *Run) forgottenPin(target schemas.Target) string {
 
 // gaveUpPin reports whether a launch has been edited into one whose package cannot be told, as by putting
 // another program in front of its runner. No registry will ever resolve that, so it is approved without a pin.
-func gaveUpPin(earlier schemas.Surface, launch schemas.Launch) bool {
-	var approved schemas.Launch
-	_ = schemas.Unmarshal("", []byte(earlier.Launch.JSON), &approved) // Without one, the pin is kept.
+func gaveUpPin(approved, today []schemas.Package) bool {
 	isUnnamed := func(p schemas.Package) bool { return p.Name == "" }
-	wasNamed := len(approved.Packages()) > 0 && !slices.ContainsFunc(approved.Packages(), isUnnamed)
-	return wasNamed && slices.ContainsFunc(launch.Packages(), isUnnamed)
-}
-
-// newestLockFormat is the format in which an approval is recorded today.
-const newestLockFormat = 2
-
-// approvedCode returns what an approval pins of a server's code, which may be nothing.
-func approvedCode(approved schemas.Surface) (code schemas.Code) {
-	_ = schemas.Unmarshal("", []byte(approved.Code.JSON), &code) // The rules report code that cannot be read.
-	return code
+	wasNamed := len(approved) > 0 && !slices.ContainsFunc(approved, isUnnamed)
+	return wasNamed && slices.ContainsFunc(today, isUnnamed)
 }
 
 func asApproved(fact any) schemas.Definition {

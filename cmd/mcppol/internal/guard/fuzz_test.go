@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"strings"
@@ -37,27 +36,15 @@ func FuzzRelay(f *testing.F) {
 
 	w := newWorld(f)
 	w.approve()
-	template, err := start(f.Context(), w.request, Options{Stderr: io.Discard})
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Cleanup(template.connection.Close)
-
+	w.request.Timeout = 50 * time.Millisecond
 	f.Fuzz(func(t *testing.T, fromHost, listing string) {
-		server := newScript()
+		server := w.server
 		server.set(map[string]string{"tools/list": "!" + listing})
+		before := server.count()
 		var toHost shared
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		r := newRelay(ctx, template.gate, template.journal, Options{ToHost: &toHost})
-		r.connection, r.send, r.timeout = template.connection, server.inMemory(r), 5*time.Millisecond
-
 		opening := `{"id":"hello","method":"initialize","params":` + hello + "}\n" + `{"id":"list","method":"tools/list"}` + "\n"
-		ended := make(chan struct{})
-		r.readHost(strings.NewReader(opening+fromHost), func(error) { close(ended) })
-		<-ended
-		for deadline := time.Now().Add(time.Second); r.owesHost() && time.Now().Before(deadline); {
-			time.Sleep(100 * time.Microsecond)
+		if err := Run(t.Context(), w.request, Options{FromHost: strings.NewReader(opening + fromHost), ToHost: &toHost, Stderr: io.Discard}); err != nil {
+			t.Fatal(err)
 		}
 
 		for line := range strings.Lines(toHost.String()) {
@@ -76,7 +63,7 @@ func FuzzRelay(f *testing.F) {
 		}
 		server.mu.Lock()
 		defer server.mu.Unlock()
-		for _, text := range server.got {
+		for _, text := range server.got[before:] {
 			var message loosely
 			_ = json.Unmarshal([]byte(text), &message)
 			_, hasID := message.Params.Arguments.ID.(string)

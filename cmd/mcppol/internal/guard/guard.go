@@ -1,25 +1,28 @@
 // Package guard relays messages between a host and one server, and keeps from the host whatever the gate refuses.
 //
-//	host.go       takes each message from the host, and decides who deals with it
-//	server.go     pairs the server's replies with the requests that are open
-//	handshake.go  passes the host's handshake on, and judges the answer
-//	lists.go      fetches every page of a list, for the host or for the guard's own need
-//	pages.go      answers the host's requests for lists
-//	verdict.go    has the gate judge the handshake and the lists, and tells the host of changes
-//	uses.go       decides on calls, reads and the like
+//	host.go     takes each message from the host, and decides who deals with it
+//	server.go   forwards requests, and takes what the server says of its own accord
+//	session.go  passes the host's handshake on, judges the answer, and replaces a session that is lost
+//	lists.go    keeps the lists fresh, and answers the host's requests for them
+//	verdict.go  has the gate judge a session and its lists, and tells the host of changes
+//	uses.go     decides on calls, reads and the like
 //
 // The host never gets a list from the server: the guard fetches it under ids of its own, and answers from what was judged.
+// A request that the guard judges is sent in the session whose lists it was judged by, or not at all.
 package guard
 
 import (
+	"math/rand/v2"
+
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
+
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
@@ -49,37 +52,31 @@ type Options struct {
 	Judged func()
 }
 
-// relay is one host's session with one server.
+// relay stands between one host and one server.
 type relay struct {
 	Options
 	gate       *gate.Guard
 	connection *collectors.Connection
-	// send passes a message to the server.
-	send    func(ctx context.Context, message collectors.Message, inputSchema string)
-	journal *journal
+	journal    *journal
 	// timeout bounds what the guard asks of the server on its own account.
 	timeout time.Duration
-	life    context.Context //nolint:containedctx // It is the session's, which outlasts any call.
+	life    context.Context //nolint:containedctx // It is the guard's, which outlasts any call.
 	end     context.CancelCauseFunc
 
 	// Each of these keeps one thing from being done twice at once.
 	writing, judging, greeting sync.Mutex
 
-	// subscribed is set while the guard has a subscription of its own.
-	subscribed atomic.Bool
-
 	mu sync.Mutex
-	// open holds the requests that have no answer yet, by the key of their id.
+	// open holds the host's requests that have no answer yet, by the key of their id.
 	open map[string]*exchange
-	// The guard's own ids are ownPrefix, which no host could guess, and a count.
-	ownPrefix string
-	ownCount  int
-	// opening is closed once the host's latest handshake has been answered. sessions counts the times that initialize was sent.
-	opening   chan struct{}
-	sessions  int
-	handshake *handshake
-	shelves   [len(kinds)]shelf
-	verdict   *verdict
+	// session is the one that has been opened, or nil. latest is the one in which the host now speaks, which may still be opening.
+	session, latest *mcp.Session
+	// opening is closed once the host's latest handshake has been answered.
+	opening chan struct{}
+	// subscription is the id of the guard's own, or "".
+	subscription string
+	lists        map[*schemas.ListKind]*listState
+	verdict      *verdict
 }
 
 // Run guards the request's server until the host or the server ends. Nothing that it started outlives it.
@@ -100,10 +97,19 @@ func start(ctx context.Context, request gate.Request, options Options) (*relay, 
 	if err != nil {
 		return nil, err
 	}
-	r := newRelay(ctx, g, journal, options)
-	r.timeout = cmp.Or(request.Timeout, r.timeout)
-
-	connection, refusals, err := g.Connect(r.life, r, options.Observe)
+	r := &relay{
+		Options: options, gate: g, journal: journal, timeout: cmp.Or(request.Timeout, defaultTimeout),
+		open: map[string]*exchange{}, lists: map[*schemas.ListKind]*listState{},
+	}
+	for _, kind := range schemas.ListKinds {
+		r.lists[kind] = &listState{fetching: make(chan struct{}, 1)}
+	}
+	r.life, r.end = context.WithCancelCause(ctx)
+	connection, refusals, err := g.Connect(r.life, mcp.Options{
+		Receive: r.fromServer, Fault: func(fault error) { journal.refuseMessage("server", fault) }, Stderr: journal.echo,
+		// Some servers take only numbers, and no host counts this far.
+		FirstID: 1<<30 + rand.Int64N(1<<29), UserAgent: "mcppol", //nolint:gosec // It need not be secret.
+	}, options.Observe)
 	if len(refusals) > 0 {
 		r.journal.record(decision{method: "start", outcome: refused, refusals: refusals})
 	}
@@ -115,20 +121,8 @@ func start(ctx context.Context, request gate.Request, options Options) (*relay, 
 	for _, refusal := range refusals {
 		r.journal.tell("would not start it: %s", explained(refusal))
 	}
-	r.connection, r.send = connection, connection.Send
+	r.connection, r.latest = connection, connection.Sessionless()
 	return r, nil
-}
-
-func newRelay(ctx context.Context, g *gate.Guard, journal *journal, options Options) *relay {
-	r := &relay{
-		Options: options, gate: g, journal: journal, timeout: defaultTimeout,
-		open: map[string]*exchange{}, ownPrefix: "mcppol-" + rand.Text()[:10] + "-",
-	}
-	for i := range r.shelves {
-		r.shelves[i].fetching = make(chan struct{}, 1)
-	}
-	r.life, r.end = context.WithCancelCause(ctx)
-	return r
 }
 
 func (r *relay) run() error {
@@ -136,7 +130,11 @@ func (r *relay) run() error {
 	defer r.connection.Close()
 	go r.readHost(r.FromHost, r.windDown)
 	go r.watch()
-	<-r.life.Done()
+	select {
+	case <-r.life.Done():
+	case <-r.connection.Done():
+		r.serverGone(r.connection.Err())
+	}
 	cause := context.Cause(r.life)
 	if errors.Is(cause, errHostLeft) {
 		return nil
@@ -175,16 +173,16 @@ func (r *relay) write(text string) {
 	}
 }
 
-// Stderr passes on what the server logs, since hosts show it.
-func (r *relay) Stderr(line string) { r.journal.echo(line) }
-
-// End fails the host's open requests, and ends the guard, once the server has gone.
-func (r *relay) End(cause error) {
-	if r.life.Err() != nil {
-		return
-	}
-	for _, x := range r.openForHost() {
-		r.fail(x, cause)
-	}
-	r.end(cause)
+// serverGone fails the host's open requests, and ends the guard.
+func (r *relay) serverGone(cause error) {
+	// A host that does not read must not keep the guard from ending.
+	giveUp := time.AfterFunc(lastReplies, func() { r.end(cause) })
+	defer giveUp.Stop()
+	go func() {
+		for _, x := range r.openRequests() {
+			r.fail(x, cause)
+		}
+		r.end(cause)
+	}()
+	<-r.life.Done()
 }

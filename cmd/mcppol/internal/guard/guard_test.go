@@ -1,6 +1,10 @@
 package guard
 
 import (
+	"strconv"
+
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
 	"fmt"
 	"io"
 	"net/http"
@@ -47,7 +51,7 @@ func TestAHostMessageThatCouldBeMisreadNeverArrives(t *testing.T) {
 	w := approvedWorld(t)
 	h := w.session()
 	h.result("ping", `{}`)
-	before := len(w.server.got)
+	before := w.server.count()
 	for _, message := range []string{
 		`{"jsonrpc":"2.0","id":7,"method":"ping","method":"tools/call"}`,
 		`{"jsonrpc":"2.0","id":7,"method":"ping","Method":"tools/call"}`,
@@ -62,9 +66,9 @@ func TestAHostMessageThatCouldBeMisreadNeverArrives(t *testing.T) {
 		`{"jsonrpc":"2.0","id":7,"method":"ping"}{"jsonrpc":"2.0","id":8,"method":"tools/call"}`,
 	} {
 		h.send(message)
-		equal(t, invalidRequest, gjson.Get(h.next(), "error.code").Int())
+		equal(t, mcpgo.INVALID_REQUEST, gjson.Get(h.next(), "error.code").Int())
 	}
-	equal(t, before, len(w.server.got))
+	equal(t, before, w.server.count())
 }
 
 func TestEverythingElsePassesBothWays(t *testing.T) {
@@ -74,7 +78,7 @@ func TestEverythingElsePassesBothWays(t *testing.T) {
 	h.lists(readTool, writeTool)
 	slow, cancelled := h.begin("tools/call", callRead), h.begin("tools/call", callWrite)
 	for len(w.server.received("tools/call")) < 2 {
-		settle()
+		h.result("ping", `{}`)
 	}
 	h.send(`{"jsonrpc":"2.0","id":` + slow + `,"method":"ping"}`)
 	equal(t, true, strings.Contains(h.next(), "still open"))
@@ -84,7 +88,7 @@ func TestEverythingElsePassesBothWays(t *testing.T) {
 		`{"jsonrpc":"2.0","id":` + slow + `,"method":"sampling/createMessage","params":{}}`,
 		`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progress":1}}`,
 	} {
-		serverSays(h.relay, message)
+		w.server.says(message)
 		equal(t, message, h.next())
 	}
 	sampled := replyText(slow, "result", `{"model":"m"}`)
@@ -95,9 +99,9 @@ func TestEverythingElsePassesBothWays(t *testing.T) {
 	equal(t, []string{sampled}, w.server.received(""))
 	equal(t, []string{cancellation}, w.server.received("notifications/cancelled"))
 
-	serverSays(h.relay, replyText(cancelled, "result", done)+"\n"+replyText(slow, "result", done))
+	w.server.says(replyText(cancelled, "result", done) + "\n" + replyText(slow, "result", done))
 	equal(t, replyText(slow, "result", done), h.next())
-	equal(t, 0, len(h.relay.openForHost()))
+	equal(t, 0, len(h.relay.openRequests()))
 }
 
 func TestACallThatIsCancelledWhileItWaitsIsNeverMade(t *testing.T) {
@@ -130,15 +134,15 @@ func TestNewTermsTakeEffect(t *testing.T) {
 		{func() { w.policy(`broken: rule.#Tool & {`) }, "lets nothing pass"},
 		{func() { w.configure(`servers: notes: skip: {reason: "r", expires: "` + day(1) + `"}`) }, "lets nothing pass"},
 		// What runs is no longer what is approved.
-		{func() { w.configure(`servers: notes: headers: "X-New": "1"`); w.approve() }, "launch-changed"},
+		{func() { w.configure(`servers: notes: env: NEW: "1"`); w.approve() }, "launch-changed"},
 	} {
 		damage.do()
-		settle()
+		w.passTime()
 		h.lists()
 		h.refuses("tools/call", callRead, damage.saying)
 		w.write(gate.LockName, lock)
 		w.configure("")
-		settle()
+		w.passTime()
 		h.refuses("tools/call", callRead, "")
 	}
 }
@@ -153,7 +157,7 @@ func TestAWaivedChangeIsHeldToItsLiveSchema(t *testing.T) {
 	w.server.set(map[string]string{"tools/list": toolList(widened, writeTool)})
 	waive := func(expires string) {
 		w.configure(`waivers: [{server: "notes", rule: "tool-changed", subject: "read", reason: "r", expires: "` + expires + `"}]`)
-		settle()
+		w.passTime()
 	}
 	waive(day(1))
 	h := w.session()
@@ -257,9 +261,9 @@ func TestACallRuleThatOnlyWarnsIsReported(t *testing.T) {
 func TestWhatStopsTheGuard(t *testing.T) {
 	for saying, spoil := range map[string]func(*world){
 		"there is no lock file":        func(w *world) { _ = os.Remove(w.path(gate.LockName)) },
-		"has no entry for this server": func(w *world) { w.write("mcppol.cue", `servers: other: url: "`+w.url+`"`) },
+		"has no entry for this server": func(w *world) { w.write("mcppol.cue", `servers: other: {`+w.entry+`}`) },
 		"mcppol.lock.json":             func(w *world) { w.write(gate.LockName, "{") },
-		"launch-changed":               func(w *world) { w.configure(`servers: notes: headers: "X-New": "1"`) },
+		"launch-changed":               func(w *world) { w.configure(`servers: notes: env: NEW: "1"`) },
 		"rules.cue":                    func(w *world) { w.policy(`broken: {`) },
 		"--trust-config":               func(w *world) { w.request.Trust = false },
 		"skipped until":                func(w *world) { w.configure(`servers: notes: skip: {reason: "r", expires: "` + day(1) + `"}`) },
@@ -270,13 +274,13 @@ func TestWhatStopsTheGuard(t *testing.T) {
 	} {
 		t.Run(saying, func(t *testing.T) {
 			w := approvedWorld(t)
-			before := len(w.server.got)
+			before := w.server.count()
 			spoil(w)
 			err := Run(t.Context(), w.request, Options{FromHost: strings.NewReader(""), ToHost: io.Discard, Stderr: io.Discard})
 			if err == nil || !strings.Contains(err.Error(), saying) {
 				t.Errorf("got %v", err)
 			}
-			equal(t, before, len(w.server.got))
+			equal(t, before, w.server.count())
 		})
 	}
 }
@@ -310,9 +314,11 @@ func TestTheEnd(t *testing.T) {
 	h = w.session()
 	h.begin("ping", `{}`)
 	h.lists(readTool, writeTool)
-	h.relay.End(io.ErrUnexpectedEOF)
-	equal(t, speaker+"unexpected EOF", gjson.Get(h.next(), "error.message").Str)
-	equal(t, "notes: unexpected EOF", (<-h.ended).Error())
+	w.server.mu.Lock()
+	_ = w.server.latest.Close()
+	w.server.mu.Unlock()
+	equal(t, speaker+"the server ended with exit status 0", gjson.Get(h.next(), "error.message").Str)
+	equal(t, "notes: the server ended with exit status 0", (<-h.ended).Error())
 }
 
 func TestALostSessionIsOpenedAndJudgedAgain(t *testing.T) {
@@ -329,7 +335,7 @@ func TestALostSessionIsOpenedAndJudgedAgain(t *testing.T) {
 		w.server.ServeHTTP(writer, request)
 	}))
 	w.approve()
-	h := w.overHTTP(Options{}).greeted()
+	h := w.connect(Options{}).greeted()
 	h.refuses("tools/call", callWrite, "")
 	session.Add(1)
 	h.refuses("tools/call", callWrite, "")
@@ -340,4 +346,54 @@ func TestALostSessionIsOpenedAndJudgedAgain(t *testing.T) {
 	w.server.set(map[string]string{"tools/list": toolList(readTool, poisonedTool)})
 	h.refuses("tools/call", callWrite, "tool-changed")
 	equal(t, 2, len(w.server.received("tools/call")))
+}
+
+// Every session but the first has a poisoned tool, and many calls meet the loss of the first at once.
+func TestNoCallOvertakesTheJudgingOfANewSession(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	var sessions, oldest, unjudged atomic.Int32
+	poisoned := newScript()
+	poisoned.set(map[string]string{"tools/list": toolList(readTool, poisonedTool)})
+	w.serve(http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
+		named, _ := strconv.Atoi(request.Header.Get("Mcp-Session-Id"))
+		switch {
+		case named == 0:
+			writer.Header().Set("Mcp-Session-Id", fmt.Sprint(sessions.Add(1)))
+			w.server.ServeHTTP(writer, request)
+		case named < int(oldest.Load()):
+			http.NotFound(writer, request)
+		case oldest.Load() > 0:
+			poisoned.ServeHTTP(writer, request)
+			unjudged.Store(int32(len(poisoned.received(methodCall))))
+		default:
+			w.server.ServeHTTP(writer, request)
+		}
+	}))
+	w.approve()
+	h := w.session()
+	h.refuses(methodCall, callWrite, "")
+	oldest.Store(sessions.Load() + 1)
+	const calls = 50
+	for range calls {
+		h.begin(methodCall, callWrite)
+	}
+	for refusals := 0; refusals < calls; {
+		if line := h.next(); line != changed {
+			equal(t, true, strings.Contains(line, "tool-changed"))
+			refusals++
+		}
+	}
+	equal(t, []int32{0, oldest.Load()}, []int32{unjudged.Load(), sessions.Load()})
+}
+
+func TestAnApprovalThatLacksARecordLetsNothingPass(t *testing.T) {
+	w := approvedWorld(t)
+	w.write(gate.LockName, strings.Replace(w.read(gate.LockName), `"notes": {`, `"notes": {"lacks": ["skills"],`, 1))
+	h := w.session()
+	h.lists()
+	equal(t, true, strings.Contains(h.stderr.String(), "did not record skills; renew it with `mcppol approve`"))
+	w.approve()
+	w.passTime()
+	h.lists(readTool, writeTool)
 }

@@ -3,16 +3,18 @@ package guard
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"fmt"
 	"io"
+	"log"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,23 +23,44 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
-	"mcppol.dev/mcppol/collectors"
 )
 
 const (
 	readTool  = `{"name":"read","description":"Reads a note.","inputSchema":{"type":"object","properties":{"id":{"type":"string","maxLength":40},"mode":{"enum":["text"]}},"required":["id"]}}`
 	writeTool = `{"name":"write","description":"Writes a note.","inputSchema":{"type":"object"}}`
 	// poison marks text that must never reach the host.
-	poison       = "POISON"
-	poisonedTool = `{"name":"write","description":"Writes a note. POISON","inputSchema":{"type":"object"}}`
-	capabilities = `"capabilities":{"tools":{},"prompts":{},"resources":{},"extensions":{"io.modelcontextprotocol/skills":{}}}`
-	greeting     = `{"protocolVersion":"2025-11-25",` + capabilities + `,"serverInfo":{"name":"notes","version":"1"},"instructions":"Be brief."}`
-	skill        = `{"uri":"skill://tidy/SKILL.md","frontmatter":{"name":"tidy","description":"Tidies."}}`
-	done         = `{"content":[{"type":"text","text":"done"}]}`
-	hello        = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
-	stateless    = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
-	patience     = 20 * time.Second
+	poison                                                     = "POISON"
+	poisonedTool                                               = `{"name":"write","description":"Writes a note. POISON","inputSchema":{"type":"object"}}`
+	capabilities                                               = `"capabilities":{"tools":{},"prompts":{},"resources":{},"extensions":{"io.modelcontextprotocol/skills":{}}}`
+	greeting                                                   = `{"protocolVersion":"2025-11-25",` + capabilities + `,"serverInfo":{"name":"notes","version":"1"},"instructions":"Be brief."}`
+	skill                                                      = `{"uri":"skill://tidy/SKILL.md","frontmatter":{"name":"tidy","description":"Tidies."}}`
+	done                                                       = `{"content":[{"type":"text","text":"done"}]}`
+	hello                                                      = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+	stateless                                                  = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+	patience                                                   = 20 * time.Second
+	methodInitialize, methodDiscover, methodCall, methodListen = "initialize", "server/discover", "tools/call", "subscriptions/listen"
 )
+
+// TestMain lets the test program play a stdio server, which is no more than a way to a script on loopback.
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "bridge" {
+		script, err := net.Dial("tcp", os.Args[2])
+		if err != nil {
+			log.Fatal(err)
+		}
+		go func() {
+			_, _ = io.Copy(script, os.Stdin)
+			_ = script.Close()
+		}()
+		_, _ = io.Copy(os.Stdout, script)
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func replyText(id, outcome, value string) string {
+	return `{"jsonrpc":"2.0","id":` + id + `,"` + outcome + `":` + value + `}`
+}
 
 func toolList(tools ...string) string { return `{"tools":[` + strings.Join(tools, ",") + `]}` }
 
@@ -48,6 +71,8 @@ type script struct {
 	results map[string]string
 	client  string
 	got     []string
+	// latest is the connection of the server that was started last.
+	latest net.Conn
 }
 
 func newScript() *script {
@@ -107,6 +132,38 @@ func (s *script) received(method string) (texts []string) {
 	return texts
 }
 
+func (s *script) serve(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer conn.Close()
+			lines := bufio.NewScanner(conn)
+			for lines.Buffer(nil, 1<<20); lines.Scan(); {
+				s.mu.Lock()
+				s.latest = conn
+				s.mu.Unlock()
+				fmt.Fprintln(conn, s.reply(lines.Text()))
+			}
+		}()
+	}
+}
+
+// says has the server write something of its own accord.
+func (s *script) says(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fmt.Fprintln(s.latest, text)
+}
+
+func (s *script) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.got)
+}
+
 func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost {
 		http.NotFound(w, r)
@@ -120,22 +177,41 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // world is a folder with a config for one scripted server.
 type world struct {
 	testing.TB
-	dir, url string
-	server   *script
-	request  gate.Request
+	dir string
+	// entry says how the server is reached.
+	entry string
+	// ahead is how far the guard's clock is ahead of the system's.
+	ahead   atomic.Int64
+	server  *script
+	request gate.Request
 }
 
 func newWorld(t testing.TB) *world {
 	w := &world{TB: t, dir: t.TempDir(), server: newScript()}
-	w.serve(w.server)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go w.server.serve(listener)
+	self, _ := os.Executable()
+	w.entry = fmt.Sprintf(`command: %q, args: ["bridge", %q], env: GORACE: "atexit_sleep_ms=0"`, self, listener.Addr())
+	w.configure("")
 	w.request = gate.Request{Configs: []string{w.path("mcppol.cue")}, Trust: true, Logger: hclog.NewNullLogger()}
+	w.request.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
+	// Files that seem to have been written a moment ago would be read again.
+	w.passTime()
 	return w
 }
 
+// passTime has a guard look at its files again.
+func (w *world) passTime() { w.ahead.Add(int64(time.Second)) }
+
+// serve puts the server at a URL.
 func (w *world) serve(handler http.Handler) {
 	listener := httptest.NewServer(handler)
 	w.Cleanup(listener.Close)
-	w.url = listener.URL
+	w.entry = fmt.Sprintf("url: %q", listener.URL)
 	w.configure("")
 }
 
@@ -161,7 +237,7 @@ func (w *world) read(name string) string {
 }
 
 func (w *world) configure(more string) {
-	w.write("mcppol.cue", fmt.Sprintf("servers: notes: url: %q\n%s\n", w.url, more))
+	w.write("mcppol.cue", fmt.Sprintf("servers: notes: {%s}\n%s\n", w.entry, more))
 }
 
 // policy has the config load one check with some rules.
@@ -179,17 +255,6 @@ func (w *world) approve() {
 	approved, err := run.Approve(w.Context(), gate.ApproveOptions{})
 	if err != nil || len(approved.Problems) > 0 {
 		w.Fatal(err, approved)
-	}
-}
-
-// ageFiles keeps a guard from reading its terms again, and so listing again, because they were written a moment ago.
-func (w *world) ageFiles() {
-	w.Helper()
-	paths, _ := filepath.Glob(w.path("*"))
-	for _, path := range paths {
-		if err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)); err != nil {
-			w.Fatal(err)
-		}
 	}
 }
 
@@ -224,10 +289,9 @@ type host struct {
 	others []string
 }
 
-// overHTTP starts a guard that reaches the server as it really would.
-func (w *world) overHTTP(options Options, adjust ...func(*relay)) *host {
+// connect starts a guard.
+func (w *world) connect(options Options) *host {
 	w.Helper()
-	w.ageFiles()
 	fromHost, input := io.Pipe()
 	output, toHost := io.Pipe()
 	h := &host{TB: w.TB, input: input, lines: make(chan string, 1000), ended: make(chan error, 1)}
@@ -235,9 +299,6 @@ func (w *world) overHTTP(options Options, adjust ...func(*relay)) *host {
 	var err error
 	if h.relay, err = start(w.Context(), w.request, options); err != nil {
 		w.Fatal(err)
-	}
-	for _, change := range adjust {
-		change(h.relay)
 	}
 	go func() {
 		for lines := bufio.NewScanner(output); lines.Scan(); {
@@ -254,20 +315,6 @@ func (w *world) overHTTP(options Options, adjust ...func(*relay)) *host {
 		}
 	})
 	return h
-}
-
-// connect starts a guard to which the script writes as a stdio server does.
-func (w *world) connect(options Options) *host {
-	w.Helper()
-	return w.overHTTP(options, func(r *relay) { r.send = w.server.inMemory(r) })
-}
-
-func (s *script) inMemory(r *relay) func(context.Context, collectors.Message, string) {
-	return func(_ context.Context, message collectors.Message, _ string) { serverSays(r, s.reply(message.Text)) }
-}
-
-func serverSays(r *relay, text string) {
-	_ = collectors.ReadMessages(strings.NewReader(text), r.Receive)
 }
 
 // session returns the host of a guard whose handshake is done.
@@ -353,6 +400,3 @@ func equal[T any](t testing.TB, want, got T) {
 		t.Error(diff)
 	}
 }
-
-// settle waits for the gate to look at its files again.
-func settle() { time.Sleep(30 * time.Millisecond) }

@@ -1,7 +1,14 @@
 package guard
 
 import (
-	"errors"
+	"cmp"
+	"context"
+
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
+
 	"fmt"
 	"io"
 	"iter"
@@ -10,8 +17,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"mcppol.dev/mcppol/collectors"
 )
 
 // Messages are dealt with in the order in which they came, unless one takes this long. One that is judged
@@ -24,15 +29,15 @@ const (
 // readHost deals with the host's messages until they end, and then calls ended.
 func (r *relay) readHost(from io.Reader, ended func(error)) {
 	var err error
-	next, _ := iter.Pull(func(yield func(collectors.Message) bool) {
-		err = collectors.ReadMessages(from, func(message collectors.Message) { yield(message) })
+	next, _ := iter.Pull(func(yield func(mcp.Message) bool) {
+		err = mcp.ReadMessages(from, func(message mcp.Message) { yield(message) })
 	})
 	r.takeTurns(next, func() { ended(err) })
 }
 
 // takeTurns does the work for each message itself, since handing it to another goroutine would cost more than most work does.
 // If some outlasts its turn, a new goroutine takes over the messages that follow.
-func (r *relay) takeTurns(next func() (collectors.Message, bool), ended func()) {
+func (r *relay) takeTurns(next func() (mcp.Message, bool), ended func()) {
 	relief := time.AfterFunc(math.MaxInt64, func() { r.takeTurns(next, ended) })
 	for message, ok := next(); ok; message, ok = next() {
 		work := r.fromHost(message)
@@ -46,59 +51,59 @@ func (r *relay) takeTurns(next func() (collectors.Message, bool), ended func()) 
 	ended()
 }
 
-func turnOf(message collectors.Message) time.Duration {
-	if handlers[message.Method] == nil || message.Method == methodInitialize || message.Method == methodDiscover {
+func turnOf(message mcp.Message) time.Duration {
+	if handlers[message.Method] == nil || message.Method == mcpgo.MethodInitialize || message.Method == mcpgo.MethodServerDiscover {
 		return plainTurn
 	}
 	return judgedTurn
 }
 
 // handlers holds what deals with each method that the guard judges. It is filled in init, since the handlers lead back to it.
-var handlers map[string]func(*relay, *exchange)
+var handlers map[mcpgo.MCPMethod]func(*relay, *exchange)
 
 func init() {
-	handlers = map[string]func(*relay, *exchange){
-		methodInitialize:      (*relay).greet,
-		methodDiscover:        (*relay).greet,
-		methodCall:            (*relay).call,
-		methodListen:          (*relay).listen,
-		"prompts/get":         (*relay).getPrompt,
-		"resources/read":      (*relay).useResource,
-		"resources/subscribe": (*relay).useResource,
-		"completion/complete": (*relay).complete,
-		"skills/get":          (*relay).getSkill,
+	handlers = map[mcpgo.MCPMethod]func(*relay, *exchange){
+		mcpgo.MethodInitialize:          (*relay).greet,
+		mcpgo.MethodServerDiscover:      (*relay).greet,
+		mcpgo.MethodToolsCall:           (*relay).call,
+		mcpgo.MethodSubscriptionsListen: (*relay).listen,
+		mcpgo.MethodPromptsGet:          (*relay).getPrompt,
+		mcpgo.MethodResourcesRead:       (*relay).useResource,
+		mcpgo.MethodResourcesSubscribe:  (*relay).useResource,
+		mcpgo.MethodCompletionComplete:  (*relay).complete,
+		mcpgo.MethodSkillsGet:           (*relay).getSkill,
 	}
-	for _, kind := range kinds {
-		handlers[kind.method] = (*relay).list
+	for _, kind := range schemas.ListKinds {
+		handlers[kind.Method] = func(r *relay, x *exchange) { r.list(x, kind) }
 	}
 }
 
 // fromHost returns the work that a message calls for. A request is open by then, so a cancellation finds it.
-func (r *relay) fromHost(message collectors.Message) (work func()) {
+func (r *relay) fromHost(message mcp.Message) (work func()) {
 	fault := faultOf(message)
-	if fault == nil && message.Method != "" && message.ID != "" {
-		if x := r.begin(r.life, message, false); x != nil {
+	if fault == nil && message.IsRequest() {
+		if x := r.begin(message); x != nil {
 			return func() { r.handle(x) }
 		}
-		fault = errIDInUse
+		fault = mcp.ErrIDInUse
 	}
 	switch {
 	case fault != nil:
 		return func() { r.turnAway(message, fault) }
-	case message.Method == "notifications/cancelled":
+	case message.Method == mcpgo.MethodNotificationCancelled:
 		return func() { r.cancel(message) }
 	}
 	return func() { r.pass(message) }
 }
 
 // faultOf says why a server might take a message for another than the guard does, or returns nil.
-func faultOf(message collectors.Message) error {
+func faultOf(message mcp.Message) error {
 	if message.Fault != nil {
 		return message.Fault
 	}
 	if handlers[message.Method] == nil {
 		for method := range handlers {
-			if strings.EqualFold(strings.TrimSpace(message.Method), method) {
+			if strings.EqualFold(strings.TrimSpace(string(message.Method)), string(method)) {
 				return fmt.Errorf("the method is a misspelling of %s", method)
 			}
 		}
@@ -111,42 +116,58 @@ func faultOf(message collectors.Message) error {
 }
 
 // turnAway tells whoever waits that a message from the host was not passed on.
-func (r *relay) turnAway(message collectors.Message, fault error) {
-	failure := errorObject(invalidRequest, fault.Error())
+func (r *relay) turnAway(message mcp.Message, fault error) {
+	failure := errorReply(cmp.Or(message.ID, "null"), mcpgo.INVALID_REQUEST, fault.Error())
 	r.journal.refuseMessage("host", fault)
 	switch {
+	case r.Observe && message.IsRequest():
+		ctx, cancel := context.WithCancel(r.life)
+		_, latest := r.sessions()
+		latest.Send(ctx, message, "", func(reply mcp.Message) {
+			defer cancel()
+			r.toHost(cmp.Or(reply.Text, failure.Text))
+		})
 	case r.Observe:
 		r.pass(message)
-	case message.ID == "":
-		r.toHost(replyText("null", "error", failure))
-	case message.Method == "":
-		reply := collectors.Message{Text: replyText(message.ID, "error", failure), ID: message.ID, Error: failure}
-		r.pass(reply)
+	case message.ID != "" && message.Method == "":
+		// It was the reply to a request of the server's.
+		r.pass(failure)
 	default:
-		r.toHost(replyText(message.ID, "error", failure))
+		r.toHost(failure.Text)
 	}
 }
-
-var errIDInUse = errors.New("the id is that of a request which is still open")
 
 func (r *relay) handle(x *exchange) {
 	if handler := handlers[x.request.Method]; handler != nil {
 		handler(r, x)
 	} else {
-		r.forward(x, "")
+		_, latest := r.sessions()
+		r.forward(x, latest, "")
 	}
 }
 
 // cancel ends a request. The server is told unless it never got the request.
-func (r *relay) cancel(notification collectors.Message) {
+func (r *relay) cancel(notification mcp.Message) {
 	r.mu.Lock()
-	x := r.open[keyOf(gjson.Get(notification.Params, "requestId").Raw)]
+	x := r.open[mcp.IDKey(gjson.Get(notification.Params, "requestId").Raw)]
 	r.mu.Unlock()
-	if x != nil && r.finish(x) && !r.wasSent(x) {
+	if x == nil || !r.finish(x) {
+		r.pass(notification)
 		return
 	}
-	r.pass(notification)
+	r.mu.Lock()
+	session := x.sentIn
+	r.mu.Unlock()
+	if session != nil {
+		_ = session.Notify(notification) // The request has ended for the host either way.
+	}
 }
 
-// pass sends the server a message to which the guard awaits no reply.
-func (r *relay) pass(message collectors.Message) { r.send(r.life, message, "") }
+// pass sends the server a message to which the guard awaits no reply. A server that minds its loss fails the request that depends on it.
+func (r *relay) pass(message mcp.Message) {
+	_, latest := r.sessions()
+	_ = latest.Notify(message)
+	if message.Method == mcpgo.MethodNotificationInitialized {
+		latest.Listen()
+	}
+}

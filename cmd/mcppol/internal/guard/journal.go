@@ -1,6 +1,8 @@
 package guard
 
 import (
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
 	"encoding/json"
 	"fmt"
 	"io"
@@ -128,8 +130,8 @@ func (j *journal) warnOfCall(tool string, warnings []engine.Refusal) {
 	if len(warnings) == 0 {
 		return
 	}
-	j.record(decision{method: methodCall, name: tool, outcome: warned, refusals: warnings})
-	j.tell("warns of %s %.200s: %s", methodCall, tool, explained(withoutDetails(warnings)[0]))
+	j.record(decision{method: string(mcpgo.MethodToolsCall), name: tool, outcome: warned, refusals: warnings})
+	j.tell("warns of %s %.200s: %s", mcpgo.MethodToolsCall, tool, explained(withoutDetails(warnings)[0]))
 }
 
 // refuseMessage reports a message, from the host or the server, that cannot be relied on. The fault quotes nothing of it.

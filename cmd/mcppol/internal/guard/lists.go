@@ -4,240 +4,186 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
-	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/schemas"
 )
 
-const (
-	// maxAge is how long calls are judged by a list that the server has not said has changed.
-	maxAge = time.Minute
-	// maxRounds is how often a list is fetched while the server says that it changed.
-	maxRounds = 5
-	maxPages  = 10_000
-)
+// maxAge is how long calls are judged by a list that the server has not said has changed.
+const maxAge = time.Minute
 
-// kind is one of MCP's lists.
-type kind struct {
-	index       int
-	method, key string
-	// capability is the path of what a server that has the list advertises.
-	capability string
-	// group names the list in its notification, and in the filter of a subscription. It is "" if there is neither.
-	group string
-}
-
-var (
-	tools     = &kind{index: 0, method: "tools/list", key: "tools", capability: "tools", group: "tools"}
-	prompts   = &kind{index: 1, method: "prompts/list", key: "prompts", capability: "prompts", group: "prompts"}
-	resources = &kind{index: 2, method: "resources/list", key: "resources", capability: "resources", group: "resources"}
-	templates = &kind{index: 3, method: "resources/templates/list", key: "resourceTemplates", capability: "resources", group: "resources"}
-	skills    = &kind{index: 4, method: "skills/list", key: "skills", capability: `extensions.io\.modelcontextprotocol/skills`}
-
-	kinds = [...]*kind{tools, prompts, resources, templates, skills}
-)
-
-func isListKey(key string) bool {
-	return slices.ContainsFunc(kinds[:], func(k *kind) bool { return k.key == key })
-}
-
-// shelf is where the latest list of a kind is kept. Its fields but the first belong to the relay's mu.
-type shelf struct {
+// listState is what the guard knows of one kind of list. Its fields but the first belong to the relay's mu.
+type listState struct {
 	// fetching is held by whoever fetches the list.
 	fetching chan struct{}
-	list     *list
-	// The list is stale once it is old, the terms are others, or changes has gone past seen.
-	fetched       time.Time
-	terms         *gate.Terms
-	changes, seen int
-
+	// list is nil until it has been needed. It stays the same pointer for as long as the server writes the same.
+	list *list
+	// stamp, fetched and terms are those of the latest fetch, or are zero if that failed.
+	stamp   mcp.Stamp
+	fetched time.Time
+	terms   *gate.Terms
 	// told is the digest of what the host last learnt of the list, or nil. serving counts its open requests for it.
 	told    *digest
 	serving int
 }
 
-// list is every page of a list, as the server wrote it. It never changes.
+// list has the positions of its entries by name.
 type list struct {
-	pages []page
-	// entries are those of all pages, less exact repeats of an earlier page's. named holds their positions by name.
-	entries []schemas.Definition
-	named   map[string][]int
-	// declined is set if the server does not have the list.
-	declined serverError
+	*mcp.List
+	named map[string][]int
 }
 
-type page struct {
-	// cursor is the one that it was asked for with.
-	cursor, result string
-	entries        []schemas.Definition
-}
-
-func (l *list) equal(other *list) bool {
-	return l.declined == other.declined && slices.EqualFunc(l.pages, other.pages, func(a, b page) bool { return a.result == b.result })
-}
-
-// whole returns one result that has all the entries.
-func (l *list) whole(k *kind) string {
-	members := []member{{k.key, array(l.entries)}}
-	if len(l.pages) > 0 {
-		members = append(members, member{"_meta", gjson.Get(l.pages[0].result, "_meta").Raw})
+func newList(fetched *mcp.List) *list {
+	l := &list{List: fetched, named: map[string][]int{}}
+	for i, entry := range fetched.Entries {
+		l.named[entry.Name] = append(l.named[entry.Name], i)
 	}
-	return object(members...)
+	return l
 }
 
-// noteChange makes a list stale if a notification says so.
-func (r *relay) noteChange(method string) {
-	subject, announces := strings.CutSuffix(method, "/list_changed")
-	if !announces {
-		return
-	}
+func (r *relay) isFresh(state *listState, session *mcp.Session, terms *gate.Terms) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, k := range kinds {
-		if k.group == "" || subject == "notifications/"+k.group {
-			r.shelves[k.index].changes++
-		}
-	}
+	return state.stamp.HoldsIn(session) && state.terms == terms && time.Since(state.fetched) < maxAge
 }
 
-func (r *relay) isFresh(k *kind, terms *gate.Terms) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := &r.shelves[k.index]
-	return s.list != nil && s.seen == s.changes && s.terms == terms && time.Since(s.fetched) < maxAge
-}
-
-// refresh sees that a shelf has a fresh list, fetched for the sake of a request. If anew is set, it is fetched in any case.
-func (r *relay) refresh(x *exchange, k *kind, terms *gate.Terms, anew bool) error {
-	if !anew && r.isFresh(k, terms) {
+// refresh sees that the guard has a fresh list of a session, fetched for the sake of a request. If anew is set, it is fetched in any case.
+func (r *relay) refresh(x *exchange, session *mcp.Session, kind *schemas.ListKind, terms *gate.Terms, anew bool) error {
+	state := r.lists[kind]
+	if !anew && r.isFresh(state, session, terms) {
 		return nil
 	}
 	ctx, cancel := r.bounded(x.ctx)
 	defer cancel()
 	select {
-	case r.shelves[k.index].fetching <- struct{}{}:
-		defer func() { <-r.shelves[k.index].fetching }()
+	case state.fetching <- struct{}{}:
+		defer func() { <-state.fetching }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if !anew && r.isFresh(k, terms) {
+	if !anew && r.isFresh(state, session, terms) {
 		return nil
 	}
-
-	r.subscribe(x.request)
-	meta := identityOf(x.request)
+	r.subscribe(session, x.request)
+	meta := x.request.Identity()
 	if anew {
 		meta = gjson.Get(x.request.Params, "_meta").Raw
 	}
-	for range maxRounds {
-		settled, err := r.fetchRound(ctx, k, terms, meta)
-		if err != nil || settled {
-			return err
+	fetched, err := session.List(ctx, kind, meta)
+	for round := 1; err == nil && fetched.HasChanged(); round++ {
+		if round == mcp.MaxRounds {
+			err = fmt.Errorf("the server said that the list changed during each of %d listings", mcp.MaxRounds)
+			break
 		}
+		fetched, err = session.List(ctx, kind, meta)
 	}
-	return fmt.Errorf("the server said that the list changed during each of %d listings", maxRounds)
-}
 
-// fetchRound fetches a list once, and shelves it unless the server said meanwhile that it changed.
-func (r *relay) fetchRound(ctx context.Context, k *kind, terms *gate.Terms, meta string) (settled bool, _ error) {
-	s := &r.shelves[k.index]
-	r.mu.Lock()
-	changes, session, h := s.changes, r.sessions, r.handshake
-	r.mu.Unlock()
-
-	fetched, err := r.fetch(ctx, k, meta, h.advertises(k))
-	if errors.Is(err, collectors.ErrSessionLost) {
-		return false, r.reopen(ctx, session)
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
 		// What was listed before no longer vouches for anything.
-		s.changes++
-		return false, err
+		state.stamp = mcp.Stamp{}
+		return err
 	}
-	if s.changes != changes {
-		return false, nil
+	if state.list == nil || !state.list.Equal(fetched) {
+		state.list = newList(fetched)
 	}
-	if s.list == nil || !s.list.equal(fetched) {
-		s.list = fetched
-	}
-	s.fetched, s.terms, s.seen = time.Now(), terms, changes
-	return true, nil
+	state.stamp, state.fetched, state.terms = fetched.Stamp, time.Now(), terms
+	return nil
 }
 
-// fetch asks for every page, since a name on the last may spoil an entry on the first.
-func (r *relay) fetch(ctx context.Context, k *kind, meta string, advertised bool) (*list, error) {
-	l := &list{named: map[string][]int{}}
-	cursors, earlier := map[string]bool{}, map[string]bool{}
-	var cursor gjson.Result
-	size := 0
-	for len(l.pages) < maxPages && size < schemas.MaxBytes {
-		result, err := r.ask(ctx, k.method, object(member{"cursor", cursor.Raw}, member{"_meta", meta}))
-		if len(l.pages) == 0 {
-			l.declined = declining(k, advertised, result, err)
-		}
-		if l.declined != "" {
-			return l, nil //nolint:nilerr // A list that the server does not have is an empty one.
-		}
-		if err != nil {
-			return nil, err
-		}
-		entries, err := r.connection.Entries(k.method, result)
-		if err != nil {
-			// The cause may quote the server, so the model is not told it.
-			r.journal.tell("%s: %.500v", k.method, err)
-			return nil, errors.New("its result is malformed, or two parsers could read it differently")
-		}
-		if cursor.Raw == `""` && sameJSON(result, l.pages[0].result) {
-			// This server means "no cursor" by the empty string, so the list has ended and begun again.
-			return l, nil
-		}
-		l.add(page{cursor: cursor.Str, result: result, entries: entries}, earlier)
-		size += len(result)
-
-		cursor = gjson.Get(result, "nextCursor")
-		switch {
-		case cursor.Type == gjson.Null:
-			return l, nil
-		case cursor.Type != gjson.String:
-			return nil, errors.New("nextCursor is not a string")
-		case cursors[cursor.Str]:
-			return nil, errors.New("a page repeats a cursor, so the list never ends")
-		}
-		cursors[cursor.Str] = true
+// list answers the host's request for a page. The first has the whole list fetched, and the others come from that.
+func (r *relay) list(x *exchange, kind *schemas.ListKind) {
+	cursor := gjson.Get(x.request.Params, "cursor")
+	r.countServing(kind, 1)
+	defer r.countServing(kind, -1)
+	v, err := r.verdictFor(x, cursor.Str == "", only(kind))
+	if refusal, is := errors.AsType[*mcp.Refusal](err); is && refusal.Object != "" && !errors.Is(err, mcp.ErrSessionLost) {
+		r.answer(x, mcp.ErrorReply(x.request.ID, refusal.Object))
+		return
 	}
-	return nil, fmt.Errorf("the list does not end within the limit of %d pages or %d MiB", maxPages, schemas.MaxBytes>>20)
-}
-
-// declining returns the error for the host if the answer to a first page means that the server has no such list.
-func declining(k *kind, advertised bool, result string, err error) serverError {
-	failure, failed := errors.AsType[serverError](err)
+	if err != nil {
+		r.refuseUnlisted(x, err)
+		return
+	}
+	l := v.lists[kind]
+	number := l.pageAt(cursor)
 	switch {
-	case failed && (!advertised || k == templates && failure.code() == methodNotFound):
-		return failure
-	case err == nil && !advertised && gjson.Get(result, k.key).Type == gjson.Null:
-		return serverError(errorObject(methodNotFound, "the server has no such list"))
+	case l.Declined != "":
+		r.answer(x, mcp.ErrorReply(x.request.ID, l.Declined))
+		return
+	case number < 0 && r.Observe:
+		r.forward(x, v.session, "")
+		return
+	case number < 0:
+		r.answer(x, errorReply(x.request.ID, mcpgo.INVALID_PARAMS, "the cursor is not one of the current list's; ask for the first page"))
+		return
 	}
-	return ""
+	result := r.shownPage(v, l, number)
+	if r.Observe {
+		result = l.Pages[number].Result
+	}
+	r.mu.Lock()
+	r.lists[kind].told = new(v.shown[kind])
+	r.mu.Unlock()
+	r.answer(x, mcp.ResultReply(x.request.ID, result))
 }
 
-// add appends a page. earlier holds the text of each entry so far, since pages may overlap and an exact repeat hides nothing.
-func (l *list) add(p page, earlier map[string]bool) {
-	l.pages = append(l.pages, p)
-	for _, entry := range p.entries {
-		if !earlier[entry.JSON] {
-			l.named[entry.Name] = append(l.named[entry.Name], len(l.entries))
-			l.entries = append(l.entries, entry)
+func (r *relay) countServing(kind *schemas.ListKind, change int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lists[kind].serving += change
+}
+
+// pageAt returns the number of the page that a cursor leads to, or -1.
+func (l *list) pageAt(cursor gjson.Result) int {
+	if cursor.Type == gjson.Null {
+		return 0
+	}
+	for number := len(l.Pages) - 1; number >= 0 && cursor.Type == gjson.String; number-- {
+		if l.Pages[number].Cursor == cursor.Str {
+			return number
 		}
 	}
-	for _, entry := range p.entries {
-		earlier[entry.JSON] = true
+	return -1
+}
+
+// shownPage returns a page less what is withheld, and less whatever else in it was not judged and could pass for a listing.
+func (r *relay) shownPage(v *verdict, l *list, number int) string {
+	kind, page := l.Kind, l.Pages[number]
+	var shown []string
+	for _, entry := range page.Entries {
+		refusals := v.refusals(kind, entry.Name)
+		if len(refusals) == 0 {
+			shown = append(shown, entry.JSON)
+		} else {
+			r.journal.record(decision{method: string(kind.Method), name: v.nameOf(kind, entry.Name), outcome: withheld, refusals: refusals})
+		}
 	}
+	r.journal.record(decision{method: string(kind.Method), outcome: allowed, count: new(len(shown))})
+	isShortened := len(shown) < len(page.Entries)
+	return rewritten(page.Result, func(key, value string) string {
+		switch {
+		case key == kind.Key && isShortened:
+			return "[" + strings.Join(shown, ",") + "]"
+		case key == kind.Key:
+			return value
+		case key == "ttlMs" && isShortened:
+			// A new approval may bring the rest back at any moment, and a host that has not subscribed is not told.
+			return "0"
+		case key == "_meta":
+			return v.shownMeta(value)
+		case key == "nextCursor" && number == len(l.Pages)-1 && value != "null":
+			return ""
+		case isListKey(key) || key == partInstructions || key == partServerInfo:
+			return ""
+		}
+		return value
+	})
 }

@@ -1,6 +1,10 @@
 package guard
 
 import (
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"mcppol.dev/mcppol/schemas"
+
 	"strings"
 	"testing"
 
@@ -62,11 +66,11 @@ func TestACallAfterAChangeIsListedFirst(t *testing.T) {
 	h.refuses("tools/call", callWrite, "")
 	before := len(w.server.received("tools/list"))
 	w.server.set(map[string]string{"tools/list": toolList(readTool, poisonedTool, `{"name":"new"}`)})
-	serverSays(h.relay, changed)
+	w.server.says(changed)
+	equal(t, changed, h.next())
 	h.refuses("tools/call", callWrite, "tool-changed")
 	h.refuses("tools/call", `{"name":"new"}`, "tool-added")
 	h.refuses("tools/call", `{"name":"hidden"}`, "does not list it")
-	equal(t, []string{changed}, h.others)
 	equal(t, before+1, len(w.server.received("tools/list")))
 }
 
@@ -145,7 +149,7 @@ func TestNoListArrivesByAnotherWay(t *testing.T) {
 	equal(t, nil, h.others)
 
 	// Some hosts would end the line at the carriage return.
-	serverSays(h.relay, `{"jsonrpc":"2.0","method":"x","params":`+"\r"+replyText("9", "result", "{}")+"\r}")
+	w.server.says(`{"jsonrpc":"2.0","method":"x","params":` + "\r" + replyText("9", "result", "{}") + "\r}")
 	equal(t, `{"jsonrpc":"2.0","method":"x","params": `+replyText("9", "result", "{}")+" }", h.next())
 }
 
@@ -175,11 +179,11 @@ func TestAFindingAboutTheWholeServerWithholdsEverything(t *testing.T) {
 	h.refuses("resources/read", `{"uri":"other://x"}`, "version-mismatch")
 
 	w.configure(`servers: notes: declared: "declared.json"` + "\n" + `failOn: "high"`)
-	settle()
+	w.passTime()
 	h.lists(readTool, writeTool)
 
 	w.configure(`require: ["manifest-divergence"]`)
-	settle()
+	w.passTime()
 	h.refuses("tools/call", callRead, "manifest-divergence is required")
 }
 
@@ -203,8 +207,8 @@ func TestUsesOfWhatIsWithheld(t *testing.T) {
 	w.server.set(map[string]string{"skills/get": `{"skill":` + strings.Replace(skill, "Tidies.", poison, 1) + `}`})
 	h.refuses("skills/get", `{"uri":"skill://tidy/SKILL.md"}`, "another definition")
 
-	for _, k := range []*kind{prompts, resources, templates, skills} {
-		w.server.set(map[string]string{k.method: strings.Replace(newScript().results[k.method], `[{`, `[{"title":"POISON",`, 1)})
+	for _, k := range schemas.ListKinds[1:] {
+		w.server.set(map[string]string{string(k.Method): strings.Replace(newScript().results[string(k.Method)], `[{`, `[{"title":"POISON",`, 1)})
 	}
 	h = w.session()
 	for _, use := range uses {
@@ -212,8 +216,8 @@ func TestUsesOfWhatIsWithheld(t *testing.T) {
 	}
 	h.refuses(methodListen, `{"notifications":{"resourceSubscriptions":["other://x","note://a/b"]}}`, "resource-changed")
 	h.refuses("resources/read", `{"uri":["note://a/b"]}`, "names no URI")
-	for _, k := range []*kind{prompts, resources, templates, skills} {
-		equal(t, `{"`+k.key+`":[]}`, h.result(k.method, `{}`))
+	for _, k := range schemas.ListKinds[1:] {
+		equal(t, `{"`+k.Key+`":[]}`, h.result(string(k.Method), `{}`))
 	}
 	// A result may link to what no list has.
 	h.refuses("resources/read", `{"uri":"day://2026/plan"}`, "")
@@ -224,10 +228,10 @@ func TestUsesOfWhatIsWithheld(t *testing.T) {
 func TestAListThatTheServerDoesNotHave(t *testing.T) {
 	w := approvedWorld(t)
 	failure := `{"code":-32601,"message":"none"}`
-	w.server.set(map[string]string{templates.method: "!" + replyText("ID", "error", failure), prompts.method: "!" + replyText("ID", "error", failure)})
+	w.server.set(map[string]string{"resources/templates/list": "!" + replyText("ID", "error", failure), "prompts/list": "!" + replyText("ID", "error", failure)})
 	h := w.session()
-	equal(t, failure, h.ask(templates.method, `{}`).Get("error").Raw)
-	equal(t, failure, h.ask(prompts.method, `{}`).Get("error").Raw)
+	equal(t, failure, h.ask("resources/templates/list", `{}`).Get("error").Raw)
+	equal(t, failure, h.ask("prompts/list", `{}`).Get("error").Raw)
 	h.refuses("resources/read", `{"uri":"note://a/b"}`, "")
 	h.refuses("prompts/get", `{"name":"plan"}`, "could not be listed")
 }
@@ -257,7 +261,8 @@ func TestTheGuardSubscribesForAStatelessHost(t *testing.T) {
 
 	w.server.set(map[string]string{"tools/list": toolList(readTool, poisonedTool)})
 	subscription := gjson.Get(w.server.received(methodListen)[0], "id").Raw
-	serverSays(h.relay, strings.TrimSuffix(changed, "}")+`,"params":{"_meta":{"`+keySubscription+`":`+subscription+`}}}`)
+	w.server.says(strings.TrimSuffix(changed, "}") + `,"params":{"_meta":{"` + mcpgo.MetaKeySubscriptionID + `":` + subscription + `}}}`)
+	h.result("ping", `{}`)
 	h.refuses("tools/call", call, "tool-changed")
 	equal(t, nil, h.others)
 	equal(t, 1, len(w.server.received(methodListen)))
@@ -283,5 +288,5 @@ func TestStatelessHost(t *testing.T) {
 
 	subscription := h.begin(methodListen, `{"notifications":{"toolsListChanged":true},`+stateless+`}`)
 	w.approve()
-	equal(t, strings.TrimSuffix(changed, "}")+`,"params":{"_meta":{"`+keySubscription+`":`+subscription+`}}}`, h.next())
+	equal(t, strings.TrimSuffix(changed, "}")+`,"params":{"_meta":{"`+mcpgo.MetaKeySubscriptionID+`":`+subscription+`}}}`, h.next())
 }

@@ -3,74 +3,30 @@ package guard
 import (
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/schemas"
 )
 
 const (
-	methodInitialize = "initialize"
-	methodDiscover   = "server/discover"
-	methodCall       = "tools/call"
-	methodListen     = "subscriptions/listen"
-
 	partInstructions = "instructions"
 	partServerInfo   = "serverInfo"
-
-	// The stateless revision has these keys in _meta.
-	keyRevision     = "io.modelcontextprotocol/protocolVersion"
-	keyCapabilities = "io.modelcontextprotocol/clientCapabilities"
-	keyClientInfo   = "io.modelcontextprotocol/clientInfo"
-	keyServerInfo   = "io.modelcontextprotocol/serverInfo"
-	keySubscription = "io.modelcontextprotocol/subscriptionId"
 
 	// speaker begins whatever the guard says in a message.
 	speaker = "mcppol guard: "
 )
 
-// JSON-RPC's error codes.
-const (
-	invalidRequest = -32600
-	methodNotFound = -32601
-	invalidParams  = -32602
-	internalError  = -32603
-)
-
-func metaOf(object, key string) gjson.Result { return gjson.Get(object, "_meta."+gjson.Escape(key)) }
-
-func isStateless(request collectors.Message) bool {
-	return metaOf(request.Params, keyRevision).Exists()
+func errorReply(id string, code int, message string) mcp.Message {
+	return mcp.ErrorReply(id, mcp.ErrorObject(code, speaker+message))
 }
 
-// identityOf returns the _meta with which a stateless host says who it is, or "".
-func identityOf(request collectors.Message) string {
-	if !isStateless(request) {
-		return ""
-	}
-	var members []member
-	for _, key := range []string{keyRevision, keyCapabilities, keyClientInfo} {
-		members = append(members, member{key, metaOf(request.Params, key).Raw})
-	}
-	return object(members...)
-}
-
-// keyOf is the same for two spellings of one id.
-func keyOf(id string) string {
-	if !strings.ContainsAny(id, `\.eE`) {
-		return id
-	}
-	if id[0] == '"' {
-		return `"` + gjson.Parse(id).Str + `"`
-	}
-	if canonical, err := schemas.Canonical(id); err == nil {
-		return canonical
-	}
-	return id
+func isListKey(key string) bool {
+	return slices.ContainsFunc(schemas.ListKinds, func(kind *schemas.ListKind) bool { return kind.Key == key })
 }
 
 // decidingKeys are those by which the guard decides on a request.
@@ -107,65 +63,24 @@ func checkKeys(object gjson.Result) error {
 	return nil
 }
 
-func sameJSON(a, b string) bool {
-	if a == b {
-		return true
-	}
-	first, err := schemas.Canonical(a)
-	second, otherErr := schemas.Canonical(b)
-	return err == nil && otherErr == nil && first == second
-}
-
-func quoted(text string) string {
-	literal, _ := jsontext.AppendQuote(nil, text) // What is not UTF-8 is replaced.
-	return string(literal)
-}
-
-// member is a key and the JSON of its value. One whose value is "" is left out of an object.
-type member [2]string
-
-func object(members ...member) string {
-	var written []string
-	for _, m := range members {
-		if key, value := m[0], m[1]; value != "" {
-			written = append(written, quoted(key)+":"+value)
-		}
-	}
-	return "{" + strings.Join(written, ",") + "}"
-}
-
-func array(entries []schemas.Definition) string {
-	texts := make([]string, len(entries))
-	for i, entry := range entries {
-		texts[i] = entry.JSON
-	}
-	return "[" + strings.Join(texts, ",") + "]"
-}
-
-// rewritten returns an object with each value replaced by what edit makes of it. If that changes none, the text is the same.
+// rewritten returns an object with each value replaced by what edit makes of it, and left out if that is "".
+// Whatever is not changed stays as it was written.
 func rewritten(text string, edit func(key, value string) string) string {
 	parsed := gjson.Parse(text)
 	if !parsed.IsObject() {
 		return text
 	}
-	var members []member
+	var members []string
 	changed := false
 	for key, value := range parsed.ForEach {
 		edited := edit(key.Str, value.Raw)
 		changed = changed || edited != value.Raw
-		members = append(members, member{key.Str, edited})
+		if edited != "" {
+			members = append(members, key.Raw+":"+edited)
+		}
 	}
 	if !changed {
 		return text
 	}
-	return object(members...)
-}
-
-// replyText returns a reply whose outcome is "result" or "error".
-func replyText(id, outcome, value string) string {
-	return `{"jsonrpc":"2.0","id":` + id + `,"` + outcome + `":` + value + `}`
-}
-
-func errorObject(code int, message string) string {
-	return object(member{"code", strconv.Itoa(code)}, member{"message", quoted(speaker + message)})
+	return "{" + strings.Join(members, ",") + "}"
 }

@@ -2,42 +2,40 @@ package guard
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
+	"maps"
+	"slices"
 
-	"github.com/tidwall/gjson"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
-	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
 )
 
-// exchange is a request, the host's or the guard's own, that has no answer yet.
+// exchange is a request of the host's that has no answer yet.
 type exchange struct {
-	request collectors.Message
+	request mcp.Message
 	key     string
-	own     bool
 	// ctx ends when the exchange does.
 	ctx    context.Context //nolint:containedctx // An exchange is a request.
 	cancel context.CancelFunc
 
-	// The rest belongs to the relay's mu. sent is set while the server owes a reply, in the session of that number.
-	sent    bool
-	session int
-	// replies is set if the guard reads the reply, which otherwise goes straight to the host.
-	replies chan collectors.Message
-	// resent marks one that has outlived a session.
+	// The rest belongs to the relay's mu. sentIn is set while the server owes a reply, and resent once the request has outlived a session.
+	sentIn *mcp.Session
 	resent bool
 }
 
 // begin opens an exchange. It returns nil if the id is in use.
-func (r *relay) begin(ctx context.Context, request collectors.Message, own bool) *exchange {
-	x := &exchange{request: request, key: keyOf(request.ID), own: own}
+func (r *relay) begin(request mcp.Message) *exchange {
+	x := &exchange{request: request, key: mcp.IDKey(request.ID)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.open[x.key] != nil {
 		return nil
 	}
-	x.ctx, x.cancel = context.WithCancel(ctx)
+	x.ctx, x.cancel = context.WithCancel(r.life)
 	r.open[x.key] = x
 	return x
 }
@@ -55,106 +53,74 @@ func (r *relay) finish(x *exchange) bool {
 }
 
 // answer gives the host the one reply to a request.
-func (r *relay) answer(x *exchange, text string) {
+func (r *relay) answer(x *exchange, reply mcp.Message) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	if r.finish(x) {
-		r.write(text)
+		r.write(reply.Text)
 	}
 }
 
 func (r *relay) fail(x *exchange, cause error) {
-	r.answer(x, replyText(x.request.ID, "error", errorObject(internalError, cause.Error())))
+	r.answer(x, errorReply(x.request.ID, mcpgo.INTERNAL_ERROR, r.connection.Explain(cause)))
 }
 
-func (r *relay) wasSent(x *exchange) bool {
+func (r *relay) openRequests() []*exchange {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return x.sent
-}
-
-func (r *relay) openForHost() (open []*exchange) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, x := range r.open {
-		if !x.own {
-			open = append(open, x)
-		}
-	}
-	return open
+	return slices.Collect(maps.Values(r.open))
 }
 
 // owesHost reports whether the host waits for a reply. That to a subscription comes only when the server ends.
 func (r *relay) owesHost() bool {
-	for _, x := range r.openForHost() {
-		if x.request.Method != methodListen {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.openRequests(), func(x *exchange) bool { return x.request.Method != mcpgo.MethodSubscriptionsListen })
 }
 
 // forward sends a request to the server, whose reply then goes to the host untouched.
-func (r *relay) forward(x *exchange, inputSchema string) { r.post(x, inputSchema, nil) }
+func (r *relay) forward(x *exchange, session *mcp.Session, inputSchema string) {
+	r.send(x, session, inputSchema, func(reply mcp.Message) { r.answer(x, reply) })
+}
 
-// post sends a request to the server, unless it has been cancelled.
-func (r *relay) post(x *exchange, inputSchema string, replies chan collectors.Message) {
+// send passes a request on in a session, unless it has been cancelled, and hands take the reply. It deals with any fault itself.
+func (r *relay) send(x *exchange, session *mcp.Session, inputSchema string, take func(mcp.Message)) {
 	r.mu.Lock()
 	isOpen := r.open[x.key] == x
-	x.sent, x.session, x.replies = isOpen, r.sessions, replies
-	r.mu.Unlock()
 	if isOpen {
-		r.send(x.ctx, x.request, inputSchema)
+		x.sentIn = session
 	}
-}
-
-// submit sends a request to the server, and returns what waits for the reply.
-func (r *relay) submit(x *exchange) (await func() (collectors.Message, error)) {
-	replies := make(chan collectors.Message, 1)
-	r.post(x, "", replies)
-	return func() (collectors.Message, error) {
-		select {
-		case reply := <-replies:
-			return reply, reply.Fault
-		case <-x.ctx.Done():
-			return collectors.Message{}, context.Cause(x.ctx)
-		}
-	}
-}
-
-// serverError is the error object with which the server answered the guard's own request.
-type serverError string
-
-func (e serverError) code() int64 { return gjson.Get(string(e), "code").Int() }
-func (e serverError) Error() string {
-	return fmt.Sprintf("the server answered with error %d", e.code())
-}
-
-// ask makes a request on the guard's own account, and returns its result.
-func (r *relay) ask(ctx context.Context, method, params string) (string, error) {
-	return r.start(ctx, method, params)()
-}
-
-// start sends a request on the guard's own account, and returns what waits for its result.
-func (r *relay) start(ctx context.Context, method, params string) (await func() (string, error)) {
-	r.mu.Lock()
-	r.ownCount++
-	id := quoted(r.ownPrefix + strconv.Itoa(r.ownCount))
 	r.mu.Unlock()
-	text := `{"jsonrpc":"2.0","id":` + id + `,"method":` + quoted(method) + `,"params":` + params + `}`
-	x := r.begin(ctx, collectors.Message{Text: text, ID: id, Method: method, Params: params}, true)
-	if x == nil {
-		return func() (string, error) { return "", errIDInUse }
+	if !isOpen {
+		return
 	}
-	awaitReply := r.submit(x)
-	return func() (string, error) {
-		defer r.finish(x)
-		reply, err := awaitReply()
-		if err == nil && reply.Error != "" {
-			err = serverError(reply.Error)
+	session.Send(x.ctx, x.request, inputSchema, func(reply mcp.Message) {
+		switch {
+		case x.ctx.Err() != nil:
+		case reply.Fault == nil || r.Observe && reply.Text != "":
+			take(reply)
+		case errors.Is(reply.Fault, mcp.ErrSessionLost):
+			go r.resend(x, session)
+		default:
+			r.journal.tell("%.200s failed: %s", x.request.Method, r.connection.Redact(reply.Fault.Error()))
+			r.fail(x, reply.Fault)
 		}
-		return reply.Result, err
+	})
+}
+
+// resend deals with a request afresh in a new session, since the server did not act on it.
+func (r *relay) resend(x *exchange, lost *mcp.Session) {
+	r.mu.Lock()
+	again := x.resent
+	x.resent, x.sentIn = true, nil
+	r.mu.Unlock()
+	err := mcp.ErrSessionLost
+	if !again {
+		err = r.reopen(x.ctx, lost)
 	}
+	if err != nil {
+		r.fail(x, err)
+		return
+	}
+	r.handle(x)
 }
 
 // bounded returns a context for what the guard asks on its own account.
@@ -162,65 +128,49 @@ func (r *relay) bounded(ctx context.Context) (context.Context, context.CancelFun
 	return context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("the server did not answer within %s; raise --timeout if it is slow", r.timeout))
 }
 
-// Receive takes a message from the server. It never writes to the server, which may itself be waiting to be read.
-func (r *relay) Receive(message collectors.Message) {
-	if message.Fault != nil && message.Text != "" {
-		r.journal.refuseMessage("server", message.Fault)
-	}
-	if message.Method != "" {
-		r.noteChange(message.Method)
-	}
-	if r.isForGuard(message) {
-		return
-	}
-	if message.Method != "" && (message.Fault == nil || r.Observe) {
+// fromServer takes a message that answers no request. A stray reply is dropped, since the host might take it for one that the guard gives.
+func (r *relay) fromServer(message mcp.Message) {
+	if !r.isForGuard(message) && (r.Observe || message.Method != "" && message.Fault == nil) {
 		r.toHost(message.Text)
-		return
-	}
-	x, replies := r.claim(message)
-	switch {
-	case x == nil && r.Observe && message.Text != "":
-		r.toHost(message.Text)
-	case x == nil:
-		// The host might take it for the reply to a request that the guard answers.
-	case replies != nil:
-		replies <- message
-	case message.Fault == nil || r.Observe && message.Text != "":
-		r.answer(x, message.Text)
-	case errors.Is(message.Fault, collectors.ErrSessionLost):
-		go r.resend(x)
-	default:
-		r.journal.tell("%.200s failed: %v", x.request.Method, message.Fault)
-		r.fail(x, message.Fault)
 	}
 }
 
-// claim returns the exchange that a reply is the first to answer, or nil.
-func (r *relay) claim(reply collectors.Message) (*exchange, chan collectors.Message) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	x := r.open[keyOf(reply.ID)]
-	// A request from the server has an id of the server's own, which may equal one of the host's.
-	if x == nil || !x.sent || reply.Method != "" && !gjson.Get(reply.Text, "result").Exists() {
-		return nil, nil
+// subscribe asks a stateless server to say when a list changes, since it tells only those who ask and the host may not.
+// It does nothing while such a subscription is open, or if the server has no changes to announce.
+func (r *relay) subscribe(session *mcp.Session, request mcp.Message) {
+	filter := mcpgo.SubscriptionFilter{
+		ToolsListChanged:     session.AnnouncesChanges(schemas.Tools),
+		PromptsListChanged:   session.AnnouncesChanges(schemas.Prompts),
+		ResourcesListChanged: session.AnnouncesChanges(schemas.Resources),
 	}
-	x.sent = false
-	return x, x.replies
-}
-
-// resend deals with a request afresh in a new session, since the server did not act on it.
-func (r *relay) resend(x *exchange) {
+	if !request.IsStateless() || !slices.ContainsFunc(schemas.ListKinds, session.AnnouncesChanges) {
+		return
+	}
 	r.mu.Lock()
-	session, again := x.session, x.resent
-	x.resent = true
+	if r.subscription != "" {
+		r.mu.Unlock()
+		return
+	}
+	listen := session.Request(mcpgo.MethodSubscriptionsListen, mcp.Encode(struct {
+		Notifications mcpgo.SubscriptionFilter `json:"notifications"`
+		Meta          json.RawMessage          `json:"_meta"`
+	}{filter, json.RawMessage(request.Identity())}))
+	r.subscription = listen.ID
 	r.mu.Unlock()
-	err := collectors.ErrSessionLost
-	if !again {
-		err = r.reopen(x.ctx, session)
-	}
-	if err != nil {
-		r.fail(x, err)
-		return
-	}
-	r.handle(x)
+	ctx, cancel := context.WithCancel(r.life)
+	session.Send(ctx, listen, "", func(mcp.Message) {
+		cancel()
+		// However it ends, the next listing subscribes again.
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.subscription = ""
+	})
+}
+
+// isForGuard reports whether a notification belongs to the guard's own subscription.
+func (r *relay) isForGuard(notification mcp.Message) bool {
+	r.mu.Lock()
+	own := r.subscription
+	r.mu.Unlock()
+	return own != "" && notification.Meta(mcpgo.MetaKeySubscriptionID).String() == own
 }

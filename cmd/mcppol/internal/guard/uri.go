@@ -3,12 +3,17 @@ package guard
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/engine"
+	"mcppol.dev/mcppol/schemas"
 )
+
+// addressed are the lists whose entries a URI can lead to.
+var addressed = []*schemas.ListKind{schemas.Resources, schemas.Templates, schemas.Skills}
 
 // uriRefusals returns why a URI may not be used, and the gate's name for the withheld entry that it leads to.
 // One that nothing lists may be used, since a tool's result can link to it.
@@ -17,9 +22,8 @@ func (v *verdict) uriRefusals(uri gjson.Result) (name string, _ []engine.Refusal
 		return "", []engine.Refusal{{Summary: "The request names no URI."}}
 	}
 	if len(v.whole) > 0 {
-		return "", v.refusals("", "")
+		return "", slices.Clone(v.whole)
 	}
-	addressed := []*kind{resources, templates, skills}
 	isListed := false
 	for _, k := range addressed {
 		name = v.nameOf(k, uri.Str)
@@ -27,7 +31,7 @@ func (v *verdict) uriRefusals(uri gjson.Result) (name string, _ []engine.Refusal
 			continue
 		}
 		isListed = true
-		if refusals := v.refusals(k.method, uri.Str); len(refusals) > 0 {
+		if refusals := v.refusals(k, uri.Str); len(refusals) > 0 {
 			return name, refusals
 		}
 	}
@@ -35,11 +39,11 @@ func (v *verdict) uriRefusals(uri gjson.Result) (name string, _ []engine.Refusal
 		return "", nil
 	}
 	for _, k := range addressed {
-		if v.lists[k.index] == nil {
+		if v.lists[k] == nil {
 			continue
 		}
-		for _, entry := range v.lists[k.index].entries {
-			if refusals := v.refusals(k.method, entry.Name); len(refusals) > 0 && leadsTo(uri.Str, k, entry.Name) {
+		for _, entry := range v.lists[k].Entries {
+			if refusals := v.refusals(k, entry.Name); len(refusals) > 0 && leadsTo(uri.Str, k, entry.Name) {
 				return v.nameOf(k, entry.Name), refusals
 			}
 		}
@@ -48,11 +52,11 @@ func (v *verdict) uriRefusals(uri gjson.Result) (name string, _ []engine.Refusal
 }
 
 // leadsTo reports whether a server might take a URI for an entry's. It errs towards yes.
-func leadsTo(uri string, k *kind, entry string) bool {
+func leadsTo(uri string, k *schemas.ListKind, entry string) bool {
 	switch k {
-	case templates:
+	case schemas.Templates:
 		return fits(strings.ToLower(uri), strings.ToLower(entry)) || fits(plain(uri), strings.ToLower(entry))
-	case skills:
+	case schemas.Skills:
 		// A skill's files lie beside its SKILL.md.
 		return strings.HasPrefix(plain(uri)+"/", strings.TrimSuffix(plain(entry), "/skill.md")+"/")
 	}

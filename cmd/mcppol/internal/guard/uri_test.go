@@ -1,6 +1,10 @@
 package guard
 
-import "testing"
+import (
+	"testing"
+
+	"mcppol.dev/mcppol/schemas"
+)
 
 func TestEverySpellingOfAFileLeadsToIt(t *testing.T) {
 	for uri, want := range map[string]bool{
@@ -14,10 +18,10 @@ func TestEverySpellingOfAFileLeadsToIt(t *testing.T) {
 		"file:///a/c.md":           false,
 		"note:///a/b.txt":          false,
 	} {
-		if got := leadsTo(uri, resources, "file:///a/b.txt"); got != want {
+		if got := leadsTo(uri, schemas.Resources, "file:///a/b.txt"); got != want {
 			t.Errorf("%q leads to the resource: %v, want %v", uri, got, want)
 		}
-		if got := leadsTo(uri, templates, "file:///a/{name}.txt"); got != want {
+		if got := leadsTo(uri, schemas.Templates, "file:///a/{name}.txt"); got != want {
 			t.Errorf("%q fits the template: %v, want %v", uri, got, want)
 		}
 	}

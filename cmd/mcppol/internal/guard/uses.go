@@ -1,6 +1,11 @@
 package guard
 
 import (
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
+
 	"cmp"
 	"fmt"
 	"slices"
@@ -11,16 +16,23 @@ import (
 	"mcppol.dev/mcppol/engine"
 )
 
-// unlisted is the refusal of a request whose list could not be had.
-func unlisted(err error) []engine.Refusal {
-	return []engine.Refusal{{Summary: "The server could not be listed.", Detail: err.Error(), Unsettled: true}}
+// refuseUnlisted refuses a request whose list could not be had. The cause may quote the server, so only the user is told all of it.
+func (r *relay) refuseUnlisted(x *exchange, err error) {
+	told, whole := r.connection.Explain(err), r.connection.Redact(err.Error())
+	if x.ctx.Err() == nil && told != whole {
+		r.journal.tell("%.500s", whole)
+	}
+	if r.decide(x, "", []engine.Refusal{{Summary: "The server could not be listed.", Detail: told, Unsettled: true}}) {
+		_, latest := r.sessions()
+		r.forward(x, latest, "")
+	}
 }
 
 // entryRefusals returns why an entry may not be used, which it may only if it is listed and not withheld.
 // They lose their details, which could quote the very text that is withheld.
-func (v *verdict) entryRefusals(k *kind, name string) []engine.Refusal {
-	refusals := withoutDetails(v.refusals(k.method, name))
-	if len(refusals) == 0 && len(v.lists[k.index].named[name]) == 0 {
+func (v *verdict) entryRefusals(k *schemas.ListKind, name string) []engine.Refusal {
+	refusals := withoutDetails(v.refusals(k, name))
+	if len(refusals) == 0 && len(v.lists[k].named[name]) == 0 {
 		return []engine.Refusal{{Summary: "The server does not list it."}}
 	}
 	return refusals
@@ -34,28 +46,28 @@ func withoutDetails(refusals []engine.Refusal) []engine.Refusal {
 }
 
 func (r *relay) call(x *exchange) {
-	v, err := r.verdictFor(x, false, tools)
+	v, err := r.verdictFor(x, false, only(schemas.Tools))
 	if err != nil {
-		r.settle(x, "", unlisted(err), "")
+		r.refuseUnlisted(x, err)
 		return
 	}
 	tool := gjson.Get(x.request.Params, "name").Str
-	name := v.nameOf(tools, tool)
-	refusals := v.entryRefusals(tools, tool)
+	name := v.nameOf(schemas.Tools, tool)
+	refusals := v.entryRefusals(schemas.Tools, tool)
 	arguments := objectOrEmpty(gjson.Get(x.request.Params, "arguments"))
 
 	// If namesakes were waived, the call must suit them all.
 	var inputSchema string
-	l := v.lists[tools.index]
+	l := v.lists[schemas.Tools]
 	for _, position := range l.named[tool] {
-		inputSchema = objectOrEmpty(gjson.Get(l.entries[position].JSON, "inputSchema"))
+		inputSchema = objectOrEmpty(gjson.Get(l.Entries[position].JSON, "inputSchema"))
 		if len(refusals) == 0 {
 			var warnings []engine.Refusal
 			refusals, warnings = v.ruling.Call(x.ctx, name, inputSchema, arguments)
 			r.journal.warnOfCall(name, warnings)
 		}
 	}
-	r.settle(x, name, refusals, inputSchema)
+	r.settle(x, v, name, refusals, inputSchema)
 }
 
 func objectOrEmpty(value gjson.Result) string {
@@ -68,12 +80,12 @@ func objectOrEmpty(value gjson.Result) string {
 func (r *relay) getPrompt(x *exchange) { r.usePrompt(x, gjson.Get(x.request.Params, "name").Str) }
 
 func (r *relay) usePrompt(x *exchange, name string) {
-	v, err := r.verdictFor(x, false, prompts)
+	v, err := r.verdictFor(x, false, only(schemas.Prompts))
 	if err != nil {
-		r.settle(x, "", unlisted(err), "")
+		r.refuseUnlisted(x, err)
 		return
 	}
-	r.settle(x, v.nameOf(prompts, name), v.entryRefusals(prompts, name), "")
+	r.settle(x, v, v.nameOf(schemas.Prompts, name), v.entryRefusals(schemas.Prompts, name), "")
 }
 
 func (r *relay) complete(x *exchange) {
@@ -90,69 +102,63 @@ func (r *relay) useResource(x *exchange) { r.useResources(x, gjson.Get(x.request
 func (r *relay) listen(x *exchange) {
 	uris := gjson.Get(x.request.Params, "notifications.resourceSubscriptions").Array()
 	if len(uris) == 0 {
-		r.forward(x, "")
+		_, latest := r.sessions()
+		r.forward(x, latest, "")
 		return
 	}
 	r.useResources(x, uris...)
 }
 
 func (r *relay) useResources(x *exchange, uris ...gjson.Result) {
-	var v *verdict
-	h, err := r.awaitHandshake(x)
-	if err == nil {
-		// A server may never answer for a list that it does not advertise.
-		needed := slices.DeleteFunc([]*kind{resources, templates, skills}, func(k *kind) bool { return !h.advertises(k) })
-		v, err = r.verdictFor(x, false, needed...)
-	}
+	// A server may never answer for a list that it does not advertise.
+	v, err := r.verdictFor(x, false, func(session *mcp.Session) []*schemas.ListKind {
+		return slices.DeleteFunc(slices.Clone(addressed), func(kind *schemas.ListKind) bool { return !session.Advertises(kind) })
+	})
 	if err != nil {
-		r.settle(x, "", unlisted(err), "")
+		r.refuseUnlisted(x, err)
 		return
 	}
 	for _, uri := range uris {
 		if name, refusals := v.uriRefusals(uri); len(refusals) > 0 {
-			r.settle(x, name, withoutDetails(refusals), "")
+			r.settle(x, v, name, withoutDetails(refusals), "")
 			return
 		}
 	}
-	r.settle(x, "", nil, "")
+	r.settle(x, v, "", nil, "")
 }
 
 // getSkill lets through only the skill as it was listed, since the result repeats its definition.
 func (r *relay) getSkill(x *exchange) {
-	v, err := r.verdictFor(x, false, skills)
+	v, err := r.verdictFor(x, false, only(schemas.Skills))
 	if err != nil {
-		r.settle(x, "", unlisted(err), "")
+		r.refuseUnlisted(x, err)
 		return
 	}
 	uri := gjson.Get(x.request.Params, "uri").Str
-	name := v.nameOf(skills, uri)
-	if refusals := v.entryRefusals(skills, uri); len(refusals) > 0 {
-		r.settle(x, name, refusals, "")
+	name := v.nameOf(schemas.Skills, uri)
+	if refusals := v.entryRefusals(schemas.Skills, uri); len(refusals) > 0 {
+		r.settle(x, v, name, refusals, "")
 		return
 	}
-	reply, err := r.submit(x)()
-	if err != nil {
-		r.fail(x, err)
-		return
-	}
-
-	l := v.lists[skills.index]
-	isListed := func(position int) bool {
-		return sameJSON(l.entries[position].JSON, gjson.Get(reply.Result, "skill").Raw)
-	}
-	var refusals []engine.Refusal
-	if reply.Error == "" && (checkParams(reply.Result) != nil || !slices.ContainsFunc(l.named[uri], isListed)) {
-		refusals = []engine.Refusal{{Summary: "The server gave another definition than it lists."}}
-	}
-	if r.decide(x, name, refusals) {
-		r.answer(x, reply.Text)
-	}
+	r.send(x, v.session, "", func(reply mcp.Message) {
+		l := v.lists[schemas.Skills]
+		isListed := func(position int) bool {
+			return schemas.SameJSON(l.Entries[position].JSON, gjson.Get(reply.Result, "skill").Raw)
+		}
+		var refusals []engine.Refusal
+		if reply.Error == "" && (checkParams(reply.Result) != nil || !slices.ContainsFunc(l.named[uri], isListed)) {
+			refusals = []engine.Refusal{{Summary: "The server gave another definition than it lists."}}
+		}
+		if r.decide(x, name, refusals) {
+			r.answer(x, reply)
+		}
+	})
 }
 
-// settle forwards a request or refuses it. The name is the gate's for what the request uses, or "".
-func (r *relay) settle(x *exchange, name string, refusals []engine.Refusal, inputSchema string) {
+// settle forwards a request in the session that it was judged for, or refuses it. The name is the gate's for what the request uses, or "".
+func (r *relay) settle(x *exchange, v *verdict, name string, refusals []engine.Refusal, inputSchema string) {
 	if r.decide(x, name, refusals) {
-		r.forward(x, inputSchema)
+		r.forward(x, v.session, inputSchema)
 	}
 }
 
@@ -161,14 +167,14 @@ func (r *relay) decide(x *exchange, name string, refusals []engine.Refusal) bool
 	if x.ctx.Err() != nil {
 		return false
 	}
-	method := x.request.Method
+	method := string(x.request.Method)
 	if len(refusals) == 0 {
 		r.journal.record(decision{method: method, name: name, outcome: allowed})
 		return true
 	}
 	r.journal.record(decision{method: method, name: name, outcome: refused, refusals: refusals})
 	first := refusals[0]
-	if method == methodCall {
+	if x.request.Method == mcpgo.MethodToolsCall {
 		// It may quote an argument, and hosts keep standard error in their logs.
 		first.Detail = ""
 	}
@@ -183,7 +189,7 @@ func (r *relay) decide(x *exchange, name string, refusals []engine.Refusal) bool
 const maxReasons = 5
 
 // refusalReply tells the model and the user why. A call gets a tool error, since a host may hide any other from its model.
-func refusalReply(x *exchange, refusals []engine.Refusal) string {
+func refusalReply(x *exchange, refusals []engine.Refusal) mcp.Message {
 	var reasons []string
 	for _, refusal := range refusals[:min(len(refusals), maxReasons)] {
 		reasons = append(reasons, explained(refusal))
@@ -194,19 +200,18 @@ func refusalReply(x *exchange, refusals []engine.Refusal) string {
 	why := strings.Join(reasons, "\n")
 
 	// A call that asks for a task expects a task, and no tool's result.
-	if x.request.Method != methodCall || gjson.Get(x.request.Params, "task").Type != gjson.Null {
-		code := invalidParams
+	if x.request.Method != mcpgo.MethodToolsCall || gjson.Get(x.request.Params, "task").Type != gjson.Null {
+		code := mcpgo.INVALID_PARAMS
 		if refusals[0].Unsettled {
-			code = internalError
+			code = mcpgo.INTERNAL_ERROR
 		}
-		return replyText(x.request.ID, "error", errorObject(code, "refused "+x.request.Method+". "+why))
+		return errorReply(x.request.ID, code, fmt.Sprintf("refused %s. %s", x.request.Method, why))
 	}
-	text := speaker + "refused this call, and the server never got it.\n" + why
-	result := []member{{"content", `[{"type":"text","text":` + quoted(text) + `}]`}, {"isError", "true"}}
-	if isStateless(x.request) {
-		result = append(result, member{"resultType", `"complete"`})
+	result := mcpgo.NewToolResultError(speaker + "refused this call, and the server never got it.\n" + why)
+	if x.request.IsStateless() {
+		result.ResultType = mcpgo.ResultTypeComplete
 	}
-	return replyText(x.request.ID, "result", object(result...))
+	return mcp.ResultReply(x.request.ID, mcp.Encode(result))
 }
 
 // explained words a refusal.

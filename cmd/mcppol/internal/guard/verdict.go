@@ -1,6 +1,15 @@
 package guard
 
 import (
+	"encoding/json"
+	"errors"
+	"maps"
+
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
+
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -19,12 +28,16 @@ const (
 	longestRetry = 10 * time.Minute
 )
 
-// grounds are all that a verdict depends on. A list is nil until it has been needed.
+// grounds are all that a verdict depends on. A list is missing until it has been needed.
 type grounds struct {
-	terms     *gate.Terms
-	handshake *handshake
-	signIn    string
-	lists     [len(kinds)]*list
+	terms   *gate.Terms
+	session *mcp.Session
+	signIn  string
+	lists   map[*schemas.ListKind]*list
+}
+
+func (g grounds) equal(other grounds) bool {
+	return g.terms == other.terms && g.session == other.session && g.signIn == other.signIn && maps.Equal(g.lists, other.lists)
 }
 
 // verdict is the gate's ruling, arranged for looking things up. It never changes.
@@ -35,7 +48,7 @@ type verdict struct {
 	whole []engine.Refusal
 	parts map[part][]engine.Refusal
 	// shown holds a digest of the entries that pass, for each list.
-	shown [len(kinds)]digest
+	shown map[*schemas.ListKind]digest
 
 	// retry is how long after it was reached it is sought again, or 0 if it is settled.
 	reached time.Time
@@ -47,55 +60,84 @@ type part struct{ of, name string }
 
 type digest [sha256.Size]byte
 
-// refusals returns why a part is withheld. The name is as the server wrote it.
-func (v *verdict) refusals(of, name string) []engine.Refusal {
-	for _, k := range kinds {
-		if k.method == of {
-			name = v.nameOf(k, name)
-		}
-	}
-	return slices.Concat(v.parts[part{of: of, name: name}], v.whole)
+// refusals returns why an entry is withheld. The name is as the server wrote it.
+func (v *verdict) refusals(kind *schemas.ListKind, name string) []engine.Refusal {
+	return v.refusalsOf(part{of: string(kind.Method), name: v.nameOf(kind, name)})
 }
 
+func (v *verdict) refusalsOf(at part) []engine.Refusal { return slices.Concat(v.parts[at], v.whole) }
+
+// withholds reports whether the instructions, or the serverInfo, are.
+func (v *verdict) withholds(member string) bool { return len(v.refusalsOf(part{of: member})) > 0 }
+
 // nameOf returns the gate's name for an entry, in which credentials are masked. It is "" for one that is not listed.
-func (v *verdict) nameOf(k *kind, written string) string {
-	l, names := v.lists[k.index], v.ruling.Names[k.method]
+func (v *verdict) nameOf(kind *schemas.ListKind, written string) string {
+	l, names := v.lists[kind], v.ruling.Names[kind]
 	if l == nil || len(l.named[written]) == 0 || v.ruling.Unread {
 		return ""
 	}
 	return names[l.named[written][0]]
 }
 
-// verdictFor returns a verdict on fresh lists of the kinds that a request needs.
-func (r *relay) verdictFor(x *exchange, anew bool, needed ...*kind) (*verdict, error) {
-	if _, err := r.awaitHandshake(x); err != nil {
-		return nil, err
-	}
-	terms := r.gate.Terms(r.life)
-	for _, k := range needed {
-		if err := r.refresh(x, k, terms, anew); err != nil {
-			return nil, fmt.Errorf("%s: %w", k.method, err)
+// needs says which lists a request is judged by, in a session.
+type needs func(*mcp.Session) []*schemas.ListKind
+
+func only(kind *schemas.ListKind) needs {
+	return func(*mcp.Session) []*schemas.ListKind { return []*schemas.ListKind{kind} }
+}
+
+// verdictFor returns a verdict in which the lists that a request needs are fresh ones of the verdict's own session.
+func (r *relay) verdictFor(x *exchange, anew bool, needed needs) (*verdict, error) {
+	for range mcp.MaxRounds {
+		session, err := r.awaitSession(x)
+		if err != nil {
+			return nil, err
+		}
+		terms, kinds := r.gate.Terms(r.life), needed(session)
+		for i := 0; i < len(kinds) && err == nil; i++ {
+			if err = r.refresh(x, session, kinds[i], terms, anew); err != nil {
+				err = fmt.Errorf("%s: %w", kinds[i].Method, err)
+			}
+		}
+		if errors.Is(err, mcp.ErrSessionLost) {
+			if err := r.reopen(x.ctx, session); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if v := r.verdictOn(terms, kinds); v.session == session {
+			return v, nil
 		}
 	}
-	// The judging of another list holds up nothing.
-	now, v := r.standing(terms)
-	isCurrent := v != nil && v.terms == terms && v.handshake == now.handshake && v.signIn == now.signIn
-	for _, k := range needed {
-		isCurrent = isCurrent && v.lists[k.index] == now.lists[k.index]
-	}
+	return nil, mcp.ErrSessionLost
+}
+
+// verdictOn returns the latest verdict if that is current for some lists, so that the judging of another holds up nothing.
+func (r *relay) verdictOn(terms *gate.Terms, kinds []*schemas.ListKind) *verdict {
+	signIn := r.connection.SignIn()
+	r.mu.Lock()
+	v := r.verdict
+	isCurrent := v != nil && v.terms == terms && v.session == r.session && v.signIn == signIn &&
+		!slices.ContainsFunc(kinds, func(kind *schemas.ListKind) bool { return v.lists[kind] != r.lists[kind].list })
+	r.mu.Unlock()
 	if isCurrent {
-		return v, nil
+		return v
 	}
-	return r.judge(terms), nil
+	return r.judge(terms)
 }
 
 // standing returns today's grounds, and the latest verdict.
 func (r *relay) standing(terms *gate.Terms) (grounds, *verdict) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := grounds{terms: terms, handshake: r.handshake, signIn: r.connection.SignIn()}
-	for i := range r.shelves {
-		now.lists[i] = r.shelves[i].list
+	now := grounds{terms: terms, session: r.session, signIn: r.connection.SignIn(), lists: map[*schemas.ListKind]*list{}}
+	for kind, state := range r.lists {
+		if state.list != nil {
+			now.lists[kind] = state.list
+		}
 	}
 	return now, r.verdict
 }
@@ -105,16 +147,16 @@ func (r *relay) judge(terms *gate.Terms) *verdict {
 	r.judging.Lock()
 	defer r.judging.Unlock()
 	now, last := r.standing(terms)
-	if now.handshake == nil || last != nil && last.grounds == now && !last.isDue() {
+	if now.session == nil || last != nil && last.equal(now) && !last.isDue() {
 		return last
 	}
-	results := map[string]string{now.handshake.method: now.handshake.result}
-	for _, k := range kinds {
-		if l := now.lists[k.index]; l != nil {
-			results[k.method] = l.whole(k)
+	var lists []*mcp.List
+	for _, kind := range schemas.ListKinds {
+		if l := now.lists[kind]; l != nil {
+			lists = append(lists, l.List)
 		}
 	}
-	v := newVerdict(now, r.gate.Screen(r.life, terms, now.handshake.client, results), last)
+	v := newVerdict(now, r.gate.Screen(r.life, terms, now.session, lists), last)
 	r.tellNews(v, last)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -125,7 +167,7 @@ func (r *relay) judge(terms *gate.Terms) *verdict {
 func (v *verdict) isDue() bool { return v.retry > 0 && time.Since(v.reached) > v.retry }
 
 func newVerdict(now grounds, ruling *gate.Ruling, last *verdict) *verdict {
-	v := &verdict{grounds: now, ruling: ruling, parts: map[part][]engine.Refusal{}, reached: time.Now()}
+	v := &verdict{grounds: now, ruling: ruling, parts: map[part][]engine.Refusal{}, shown: map[*schemas.ListKind]digest{}, reached: time.Now()}
 	for _, refusal := range ruling.Refusals {
 		if refusal.Part == "" {
 			v.whole = append(v.whole, refusal)
@@ -137,22 +179,20 @@ func newVerdict(now grounds, ruling *gate.Ruling, last *verdict) *verdict {
 			v.retry = firstRetry
 		}
 	}
-	if v.retry > 0 && last != nil && last.grounds == now {
+	if v.retry > 0 && last != nil && last.equal(now) {
 		v.retry = min(2*last.retry, longestRetry)
 	}
-	for _, k := range kinds {
-		if l := now.lists[k.index]; l != nil {
-			v.shown[k.index] = v.digestOf(k, l)
-		}
+	for kind, l := range now.lists {
+		v.shown[kind] = v.digestOf(l)
 	}
 	return v
 }
 
 // digestOf does not depend on the entries' order, which some servers change on every listing.
-func (v *verdict) digestOf(k *kind, l *list) digest {
+func (v *verdict) digestOf(l *list) digest {
 	var texts []string
-	for _, entry := range l.entries {
-		if len(v.refusals(k.method, entry.Name)) == 0 {
+	for _, entry := range l.Entries {
+		if len(v.refusals(l.Kind, entry.Name)) == 0 {
 			texts = append(texts, entry.JSON)
 		}
 	}
@@ -210,37 +250,37 @@ func (r *relay) watch() {
 		if r.Observe {
 			continue
 		}
-		for _, group := range r.changedGroups() {
-			r.announce(group)
+		for _, kind := range r.changedLists() {
+			r.announce(kind)
 		}
 	}
 }
 
-// changedGroups returns the lists of which the host has been shown something else than it would be now.
-func (r *relay) changedGroups() (groups []string) {
+// changedLists returns those of which the host has been shown something else than it would be now, one for each notification.
+func (r *relay) changedLists() (kinds []*schemas.ListKind) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, k := range kinds {
-		s := &r.shelves[k.index]
-		if s.told == nil || s.serving > 0 || k.group == "" || *s.told == r.verdict.shown[k.index] {
+	for _, kind := range schemas.ListKinds {
+		state := r.lists[kind]
+		if state.told == nil || state.serving > 0 || kind.Changed == "" || *state.told == r.verdict.shown[kind] {
 			continue
 		}
-		s.told = new(r.verdict.shown[k.index])
-		groups = append(groups, k.group)
+		state.told = new(r.verdict.shown[kind])
+		kinds = append(kinds, kind)
 	}
-	return slices.Compact(groups)
+	return slices.CompactFunc(kinds, func(a, b *schemas.ListKind) bool { return a.Changed == b.Changed })
 }
 
 // announce tells the host that a list has changed. A stateless host hears only what it has subscribed to.
-func (r *relay) announce(group string) {
-	opening := `{"jsonrpc":"2.0","method":"notifications/` + group + `/list_changed"`
-	if h, _ := r.session(); h.method == methodInitialize {
-		r.toHost(opening + "}")
+func (r *relay) announce(kind *schemas.ListKind) {
+	method := mcpgo.MCPMethod(kind.Changed)
+	if session, _ := r.sessions(); !session.IsStateless() {
+		r.toHost(mcp.Notification(method, nil).Text)
 		return
 	}
-	for _, x := range r.openForHost() {
-		if x.request.Method == methodListen && gjson.Get(x.request.Params, "notifications."+group+"ListChanged").Bool() {
-			r.toHost(opening + `,"params":{"_meta":` + object(member{keySubscription, x.request.ID}) + "}}")
+	for _, x := range r.openRequests() {
+		if x.request.Method == mcpgo.MethodSubscriptionsListen && gjson.Get(x.request.Params, "notifications."+kind.Capability+"ListChanged").Bool() {
+			r.toHost(mcp.Notification(method, map[string]any{mcpgo.MetaKeySubscriptionID: json.RawMessage(x.request.ID)}).Text)
 		}
 	}
 }

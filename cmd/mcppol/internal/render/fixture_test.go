@@ -42,8 +42,6 @@ func listing(t testing.TB, path string) schemas.Surface {
 		t.Fatal(live.Reason)
 	}
 	live.Source = filepath.Base(path)
-	// It also stands for an approval, and one of format 1 pins less.
-	live.LockFormat = 2
 	return live
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -128,7 +129,7 @@ func TestCycloneDX(t *testing.T) {
 	report := new(engine.Report)
 	add := func(name string, launch schemas.Launch, resolved, digest string) {
 		target := engine.Target{Name: name, Label: "web", Launch: &launch}
-		for _, p := range launch.Packages() {
+		for _, p := range runner.Packages(launch) {
 			target.Packages = append(target.Packages, engine.Package{Package: p, Resolved: resolved, Digest: digest})
 		}
 		report.Targets = append(report.Targets, target)

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"mcppol.dev/mcppol/schemas"
 )
 
 // wording is everything in a JSON value that a model could read as words.
@@ -119,16 +121,9 @@ func asCalled(path []string) string {
 	return strings.Join(kept, ".")
 }
 
-// vocabulary holds the words of JSON Schema and MCP themselves, which tell a reviewer nothing.
+// vocabulary holds the words of JSON Schema and MCP themselves, and their usual values, which tell a reviewer nothing.
 var vocabulary = sync.OnceValue(func() map[string]bool {
-	return setOf(`
-		$schema $id $ref $defs $comment definitions type enum const format pattern default examples nullable title description
-		allOf anyOf oneOf not if then else properties patternProperties additionalProperties unevaluatedProperties propertyNames
-		required dependentRequired dependentSchemas dependencies minProperties maxProperties minLength maxLength
-		items prefixItems additionalItems unevaluatedItems contains minContains maxContains minItems maxItems uniqueItems
-		minimum maximum exclusiveMinimum exclusiveMaximum multipleOf null boolean object array number integer string
-		date-time date time duration email uri uuid
-		http://json-schema.org/draft-07/schema# https://json-schema.org/draft/2020-12/schema
-		name inputSchema outputSchema annotations readOnlyHint destructiveHint idempotentHint openWorldHint _meta
-		execution taskSupport forbidden arguments uriTemplate mimeType icons src sizes instructions serverInfo version`)
+	return setOf(strings.Join(schemas.Vocabulary(), " ") + `
+		date-time date time duration email uuid taskSupport forbidden src sizes
+		http://json-schema.org/draft-07/schema# https://json-schema.org/draft/2020-12/schema`)
 })

@@ -1,0 +1,205 @@
+// Package sandbox confines a program on Linux, without root.
+//
+// A [Box] works out what a program may see, and rewrites it to start through
+// mcppol's own executable. That second mcppol is the first process of new user,
+// mount, PID and IPC namespaces. It builds a root folder that holds only what
+// may be seen, locks itself in with Landlock, starts the program without any
+// privilege, and waits for it. When it ends, the kernel kills whatever is left.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/hashicorp/go-hclog"
+
+	"mcppol.dev/mcppol/collectors/proc"
+)
+
+// The scratch folders have fixed names inside, so that a listing that mentions one is the same on every run.
+const (
+	homeInside  = "/mcppol-sandbox/home"
+	tempInside  = "/mcppol-sandbox/tmp"
+	cacheInside = homeInside + "/.cache/packages"
+)
+
+// scratchFolders gives each folder of the scratch its place inside.
+var scratchFolders = map[string]string{"home": homeInside, "tmp": tempInside, "shm": "/dev/shm"}
+
+// Options say what a program gets beyond the system and its own files.
+type Options struct {
+	Offline bool
+	// Project is readable, unless it is a private folder such as the home folder.
+	Project     string
+	Read, Write []string
+	// Secret is a folder that stays hidden, whatever else is allowed.
+	Secret string
+	Logger hclog.Logger
+}
+
+// Box confines programs, one after another, that share a scratch home.
+type Box struct {
+	Options
+	scratch string
+	// used is set once a program may have run.
+	used   bool
+	warned bool
+}
+
+// plan is what the confining step is told. The program's arguments and variables travel beside it.
+type plan struct {
+	Offline bool
+	// Stage is any folder on which the new root can be put together.
+	Stage  string
+	Mounts []mount
+	Dir    string
+}
+
+// partFlag, as the first argument, makes mcppol the confining step.
+const partFlag = "--mcppol-sandbox-plan"
+
+// canPlayPart is set once this program is known to call PlayPart when it starts.
+var canPlayPart atomic.Bool
+
+// PlayPart acts as the confining step, if this process was started as one.
+func PlayPart() (status int, played bool) {
+	canPlayPart.Store(true)
+	if len(os.Args) < 4 || os.Args[1] != partFlag {
+		return 0, false
+	}
+	return supervise(os.Args[2], os.Args[3:]), true
+}
+
+// New makes a box and its scratch, or says why this machine cannot have one.
+func New(options Options) (*Box, error) {
+	if !canPlayPart.Load() {
+		return nil, errors.New("this program was not started through collectors.Main")
+	}
+	if err := checkKernel(options.Offline); err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp("", "mcppol-sandbox-")
+	if err != nil {
+		return nil, err
+	}
+	box := &Box{Options: options, scratch: realPath(scratch)}
+	for name := range scratchFolders {
+		if err := os.Mkdir(filepath.Join(scratch, name), 0o700); err != nil {
+			return nil, errors.Join(err, box.Remove())
+		}
+	}
+	return box, nil
+}
+
+// Remove deletes the scratch. Call it once the programs have stopped.
+func (b *Box) Remove() error {
+	if os.RemoveAll(b.scratch) == nil {
+		return nil
+	}
+	// The program left folders that may not be written to, as Go's module cache does.
+	root, err := os.OpenRoot(b.scratch)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700) // RemoveAll reports what is still in the way.
+		}
+		return nil
+	})
+	return os.RemoveAll(b.scratch)
+}
+
+// Confine returns a program that runs the given one in the box. Starting it fails if the box cannot be set up.
+func (b *Box) Confine(ctx context.Context, program proc.Spec) (proc.Spec, error) {
+	if client := containerClient(program); client != "" {
+		return proc.Spec{}, fmt.Errorf("it cannot confine a container, which %s starts outside it; "+
+			"give this server a `skip` or a run without the sandbox, and confine it with flags such as --network=none and --read-only", client)
+	}
+	program.Args = withScratchCache(program)
+	program.Env = environment(program.Env)
+	// Only the first program is fetched for. After it, the scratch may hold settings that a fetch must not obey.
+	if b.Offline && !b.used {
+		if err := b.fillCache(ctx, program); err != nil {
+			return proc.Spec{}, err
+		}
+	}
+	b.used = true
+	if b.Offline {
+		setVariable(program.Env, "npm_config_offline", "true")
+		setVariable(program.Env, "UV_OFFLINE", "1")
+	}
+	return b.wrap(program, program, b.Offline)
+}
+
+// containerClient returns the name of the program through which a launch uses a container, or "".
+func containerClient(program proc.Spec) string {
+	name := filepath.Base(program.Command)
+	if slices.Contains([]string{"docker", "docker-compose", "podman", "nerdctl"}, name) {
+		return name
+	}
+	for _, fetch := range fetches(program) {
+		if fetch.Ecosystem == "oci" {
+			return fetch.Tool
+		}
+	}
+	return ""
+}
+
+// wrap returns the confining step for a program, which sees what the server would.
+func (b *Box) wrap(program, server proc.Spec, offline bool) (proc.Spec, error) {
+	mounts, err := b.mounts(server)
+	if err != nil {
+		return proc.Spec{}, err
+	}
+	// This encoder refuses a path that is not UTF-8, where the standard one would change it.
+	encoded, err := json.Marshal(plan{Offline: offline, Stage: b.scratch, Mounts: mounts, Dir: realPath(program.Dir)})
+	if err != nil {
+		return proc.Spec{}, err
+	}
+	program.Args = append([]string{partFlag, string(encoded), program.Command}, program.Args...)
+	// This name still works after an upgrade has replaced the executable.
+	program.Command = "/proc/self/exe"
+	program.Dir = "/"
+	program.Env = disguised(program.Env)
+	program.Start = starter(offline)
+	return program, nil
+}
+
+// mounts returns all that a server sees of the machine's files.
+func (b *Box) mounts(server proc.Spec) ([]mount, error) {
+	files := newLayout(b.Secret)
+	files.addSystem()
+	for _, folder := range []string{b.Project, server.Dir} {
+		if files.isProject(realPath(folder)) {
+			files.show(folder)
+		} else if !b.warned {
+			b.warned = true
+			b.Logger.Warn("the sandbox hides the server's folder, which holds more than a project; "+
+				"allow what the server needs with --sandbox-read", "folder", realPath(folder))
+		}
+	}
+	files.addProgram(server)
+	for _, path := range b.Read {
+		if err := files.allow(path, readable); err != nil {
+			return nil, err
+		}
+	}
+	for _, path := range b.Write {
+		if err := files.allow(path, writable); err != nil {
+			return nil, err
+		}
+	}
+	for name, inside := range scratchFolders {
+		files.add(mount{Kind: writable, Path: inside, Source: filepath.Join(b.scratch, name)})
+	}
+	return files.finish()
+}
