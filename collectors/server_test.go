@@ -14,12 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"mcppol.dev/mcppol/collectors/lock"
-	"mcppol.dev/mcppol/collectors/mcp"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/lock"
+	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/schemas"
 )
 

@@ -101,15 +101,16 @@ func allShards(reports []*Report) error {
 func joinShards(reports []*Report) *Report {
 	first := reports[0]
 	joined := &Report{Version: schemas.Format, Label: first.Label, Targets: []Target{}, Gate: first.Gate, Policies: first.Policies, Params: first.Params}
-	positions := map[Waiver]int{}
+	positions := map[string]int{}
 	for _, r := range reports {
 		joined.Targets = append(joined.Targets, r.Targets...)
 		joined.Rules = append(joined.Rules, r.Rules...)
 		joined.Notes = append(joined.Notes, r.Notes...)
 		for _, w := range r.Waivers {
 			// A waiver is used if any shard used it.
-			key := w
-			key.Status = ""
+			written := w
+			written.Status = ""
+			key := fmt.Sprintf("%#v", written)
 			i, seen := positions[key]
 			if !seen {
 				positions[key] = len(joined.Waivers)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,38 +22,14 @@ type Waiver struct {
 	Rule    string `json:"rule,omitzero"`
 	Subject string `json:"subject,omitzero"`
 	// Change, unless empty, limits it to the findings that have one of these changes.
-	Change Changes `json:"change,omitzero"`
-	Reason string  `json:"reason"`
+	Change []string `json:"change,omitzero"`
+	Reason string   `json:"reason"`
 	// Expires is written YYYY-MM-DD.
 	Expires string           `json:"expires"`
 	At      schemas.Location `json:"at,omitzero"`
 	// Status is set in a report: "used", "unused" or "expired".
 	Status string `json:"status"`
 }
-
-// Changes holds values of [Finding.Change], with spaces between them. In JSON it is a list.
-type Changes string
-
-// MarshalJSON writes the list.
-func (c Changes) MarshalJSON() ([]byte, error) { return json.Marshal(c.list()) }
-
-// UnmarshalJSON refuses an empty list, which would otherwise limit nothing.
-func (c *Changes) UnmarshalJSON(data []byte) error {
-	var list []string
-	if err := json.Unmarshal(data, &list); err != nil {
-		return err
-	}
-	*c = Changes(strings.Join(list, " "))
-	if len(c.list()) == 0 {
-		return errors.New("a waiver's `change` is empty")
-	}
-	return nil
-}
-
-func (c Changes) list() []string { return strings.Fields(string(c)) }
-
-// Concerns reports whether the waiver's Server matches a target's name.
-func (w Waiver) Concerns(target string) bool { return newGlob(w.Server).matches(target) }
 
 // waiver is one that a run has admitted.
 type waiver struct {
@@ -125,7 +100,10 @@ func (s *waivers) add(w *waiver) {
 }
 
 func (t *terms) checkWaiver(w *waiver, now time.Time) error {
-	if w.ID == "" && w.Rule == "" && w.Change == "" {
+	if w.Change != nil && len(w.Change) == 0 {
+		return errors.New("a waiver's `change` is empty")
+	}
+	if w.ID == "" && w.Rule == "" && w.Change == nil {
 		return errors.New("a waiver needs a finding's `id`, a `rule` or a `change`")
 	}
 	if !slices.ContainsFunc(t.bundle.ruleIDs(), w.rule.matches) {
@@ -136,7 +114,7 @@ func (t *terms) checkWaiver(w *waiver, now time.Time) error {
 			return t.refusal(protected)
 		}
 	}
-	for _, change := range w.Change.list() {
+	for _, change := range w.Change {
 		if !slices.Contains(changes, change) {
 			return fmt.Errorf("there is no change %q%s", change, policy.Suggest(change, changes))
 		}
@@ -175,7 +153,7 @@ func (s *waivers) covering(target string, f *Finding) []*waiver {
 }
 
 func (w *waiver) covers(target string, f *Finding) bool {
-	if w.Change != "" && !slices.Contains(w.Change.list(), f.Change) {
+	if w.Change != nil && !slices.Contains(w.Change, f.Change) {
 		return false
 	}
 	return w.server.matches(target) && w.rule.matches(f.Rule) && w.subject.matches(f.Subject)

@@ -47,9 +47,6 @@ func TestAWaiverByChangeExcusesNoOtherChange(t *testing.T) {
 			t.Error(live, outlineOf(report))
 		}
 	}
-	if json.Unmarshal([]byte(`{"change": []}`), new(Waiver)) == nil {
-		t.Error("an empty `change` was read as no limit")
-	}
 }
 
 const strictTerms = ownRule + `enforce: {unwaivable: ["named-bad"], maxWaiverDays: 30, forbidChangeWaivers: true, failOn: "high"}
@@ -65,10 +62,11 @@ func TestOptionsCannotLoosenAPolicy(t *testing.T) {
 	setting := func(value string) Setting { return Setting{Value: value, At: at("mcppol.cue", 7)} }
 	for want, options := range map[string]Options{
 		"a waiver needs a finding's `id`, a `rule` or a `change`":                                  waiving(Waiver{Server: "notes"}),
+		"a waiver's `change` is empty":                                                             waiving(Waiver{Rule: "other", Change: []string{}}),
 		`there is no rule "othre"; did you mean "other"?`:                                          waiving(Waiver{Rule: "othre"}),
 		"this waiver covers named-bad, which org/p.cue:3 makes unwaivable":                         waiving(Waiver{Rule: "*"}),
-		`there is no change "narower"; did you mean "narrower"?`:                                   waiving(Waiver{Change: "narower"}),
-		"this waiver goes by `change`, which org/p.cue:3 forbids":                                  waiving(Waiver{Change: "narrower"}),
+		`there is no change "narower"; did you mean "narrower"?`:                                   waiving(Waiver{Change: []string{"narower"}}),
+		"this waiver goes by `change`, which org/p.cue:3 forbids":                                  waiving(Waiver{Change: []string{"narrower"}}),
 		"a waiver needs `expires`, a date such as 2027-03-31, and \"\" is not one":                 waiving(Waiver{Rule: "other", Reason: "r"}),
 		"a waiver needs a `reason`":                                                                waiving(Waiver{Rule: "other", Reason: " ", Expires: "2027-03-02"}),
 		"this waiver runs until 2027-04-01, and org/p.cue:3 allows at most 30 days":                waiving(Waiver{Rule: "other", Reason: "r", Expires: "2027-04-01"}),

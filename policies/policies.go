@@ -13,14 +13,11 @@ var files embed.FS
 // FS holds the built-in checks.
 var FS = folder("builtin")
 
-// Hardening holds the opt-in pack of rules over one server.
-var Hardening = folder("hardening")
-
-var composition = folder("composition")
+var hardening, composition = folder("hardening"), folder("composition")
 
 // Packs returns the opt-in packs by name.
 func Packs() map[string]fs.FS {
-	return map[string]fs.FS{"hardening": Hardening, "composition": composition}
+	return map[string]fs.FS{"hardening": hardening, "composition": composition}
 }
 
 func folder(name string) fs.FS {

@@ -14,7 +14,7 @@ package schemas
 		disabled?:   bool
 		skip?:       #Skip
 		server?: {
-			launch!:   #Launch
+			launch!: #Launch
 			packages?: [...#Package]
 			declared!: #Surface
 			approved!: #Surface
@@ -104,10 +104,10 @@ package schemas
 	version?:       #Definition
 	hashes?: [...#Definition]
 	packageVersions?: [...string]
-	instructions?:      #Definition
-	launch?:            #Definition
-	code?:              #Definition
-	auth?:              #Definition
+	instructions?: #Definition
+	launch?:       #Definition
+	code?:         #Definition
+	auth?:         #Definition
 	packages?: [...#Package]
 	// What an approval, or the facts about a server, did not record and would today.
 	lacks?: [...#Record]

@@ -125,7 +125,7 @@ func toolsThroughTheGuard(t *testing.T, s *sandbox, target []string, stateless b
 		return s.command("mcppol", append([]string{"guard"}, target...)...), nil
 	}
 	stdio := transport.NewStdioWithOptions("mcppol", nil, nil, transport.WithCommandFunc(guard))
-	era := client.WithLegacyProtocolOnly()
+	era := client.WithLegacyProtocolOnly() //nolint:staticcheck // Most hosts still begin with initialize.
 	if stateless {
 		// One mode answers server/discover only once the client has given up on it.
 		era = client.WithDiscoverTimeout(3 * time.Second)

@@ -45,7 +45,7 @@ func row(cells ...string) string {
 }
 
 func ruleTables(t *testing.T) (text string) {
-	bundle, err := engine.Load(policies.FS, policies.Hardening, policies.Packs()["composition"])
+	bundle, err := engine.Load(policies.FS, policies.Packs()["hardening"], policies.Packs()["composition"])
 	if err != nil {
 		t.Fatal(err)
 	}

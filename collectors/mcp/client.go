@@ -1,11 +1,11 @@
 package mcp
 
 import (
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-	"github.com/tidwall/gjson"
-
 	"cmp"
 	"encoding/json"
+
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 )
 
 // Client is one host's side of the handshake. One without Info is mcppol itself.

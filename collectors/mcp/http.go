@@ -121,7 +121,7 @@ func (t *overHTTP) finishWith(ctx context.Context, request *call, err error) {
 		reply := ErrorReply(request.ID, refused.Object)
 		reply.status = refused.status
 		t.conn.finish(request, reply)
-	case ctx.Err() != nil && !(web.IsFatal(err) && isSilence(context.Cause(ctx))):
+	case ctx.Err() != nil && (!web.IsFatal(err) || !isSilence(context.Cause(ctx))):
 		// If the time ran out in a RoundTripper that has more to say about it, that is the better cause.
 		t.conn.fail(request, context.Cause(ctx))
 	default:
@@ -249,7 +249,7 @@ func (t *overHTTP) newRequest(ctx context.Context, s *Session, method string, bo
 
 // do follows whatever redirects the client allows. A response that is no success is returned as a [*Refusal].
 func (t *overHTTP) do(request *http.Request) (*http.Response, error) {
-	response, err := t.Client.Do(request) //nolint:gosec // The user named the server, and the client keeps to its origin.
+	response, err := t.Client.Do(request)
 	switch {
 	case web.IsFatal(err) || errors.Is(err, web.ErrElsewhere):
 		return nil, web.Cause(err)

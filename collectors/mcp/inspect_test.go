@@ -19,10 +19,9 @@ import (
 	"testing"
 	"time"
 
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/go-hclog"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
 	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/collectors/secret"

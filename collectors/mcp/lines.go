@@ -147,7 +147,7 @@ func readLines(ctx context.Context, from io.Reader, allowance *allowance, take f
 		parse(line, take)
 		lines.release()
 		if err != nil {
-			return nil //nolint:nilerr // It is the end of the stream.
+			return nil // It is the end of the stream.
 		}
 	}
 }

@@ -84,7 +84,7 @@ func (t *overHTTP) listen(s *Session) {
 		defer t.streams.Add(-1)
 		stream := t.events(s, http.StatusOK)
 		for wait := firstPause; ; wait = min(2*wait, longestPause) {
-			response, err := t.openStream(s.life, s, stream.lastID) //nolint:bodyclose // read closes it.
+			response, err := t.openStream(s.life, s, stream.lastID)
 			markAnswered()
 			if refused, is := asRefusal(err); is && !web.Transient(refused.status) || errors.Is(err, errNoStream) {
 				return
@@ -129,7 +129,7 @@ func (t *overHTTP) openOldStream(asking context.Context, s *Session) error {
 		defer hangUp()
 		t.streams.Add(1)
 		defer t.streams.Add(-1)
-		response, err := t.openStream(ctx, s, "") //nolint:bodyclose // read closes it.
+		response, err := t.openStream(ctx, s, "")
 		if err == nil {
 			err = t.read(ctx, stream, response)
 		}

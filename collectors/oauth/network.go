@@ -134,14 +134,14 @@ func NewNetwork(server *url.URL, config *tls.Config, dialer Dialer) *Network {
 	return n
 }
 
-// ToServer is the transport for the server's own origin.
-func (n *Network) ToServer() http.RoundTripper { return n.toServer }
+// serverTransport is the transport for the server's own origin.
+func (n *Network) serverTransport() http.RoundTripper { return n.toServer }
 
 // Open is the transport for addresses that the user chose.
 func (n *Network) Open() http.RoundTripper { return n.open }
 
-// Fenced is the transport for addresses that the server chose.
-func (n *Network) Fenced() http.RoundTripper { return fence{n} }
+// fencedTransport is the transport for addresses that the server chose.
+func (n *Network) fencedTransport() http.RoundTripper { return fence{n} }
 
 // Close closes the idle connections.
 func (n *Network) Close() {

@@ -113,10 +113,10 @@ func TestAProxyDoesNotOpenTheFence(t *testing.T) {
 		return response.Body.Close()
 	}
 
-	w.succeeds(get(network.ToServer(), "http://mcp.example"))
-	w.succeeds(get(network.Fenced(), "http://known-only-to-the-proxy.example"))
-	w.fails(get(network.Fenced(), "http://auth.example"), "private address")
-	w.fails(get(network.Fenced(), "http://10.0.0.3"), "private address")
+	w.succeeds(get(network.serverTransport(), "http://mcp.example"))
+	w.succeeds(get(network.fencedTransport(), "http://known-only-to-the-proxy.example"))
+	w.fails(get(network.fencedTransport(), "http://auth.example"), "private address")
+	w.fails(get(network.fencedTransport(), "http://10.0.0.3"), "private address")
 	if asked.Load() != 2 {
 		t.Errorf("the proxy had %d requests", asked.Load())
 	}

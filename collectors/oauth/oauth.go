@@ -114,7 +114,7 @@ type Session struct {
 // New returns a session, and sends nothing.
 func New(config Config) *Session {
 	s := &Session{config: config, turn: make(chan struct{}, 1)}
-	s.documents = s.roamingClient(config.Network.Fenced())
+	s.documents = s.roamingClient(config.Network.fencedTransport())
 	s.issuers = s.documents
 	if config.Issuer != "" {
 		// No other issuer is contacted, and the user may name one anywhere.

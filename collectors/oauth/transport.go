@@ -14,7 +14,7 @@ import (
 // Client returns the client through which the server is reached. It obtains, adds and renews tokens, and never opens a browser.
 // A refusal that it has no answer to is handed on, and [Session.Advice] then says what to do.
 func (s *Session) Client() *http.Client {
-	client := web.ClientOver(s.config.Network.ToServer(), s.config.Server, s.config.Headers, false)
+	client := web.ClientOver(s.config.Network.serverTransport(), s.config.Server, s.config.Headers, false)
 	client.Transport = &transport{session: s, next: client.Transport}
 	return client
 }

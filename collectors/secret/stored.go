@@ -75,7 +75,8 @@ func (r *Redactor) IsStoredAs(written, stored schemas.Launch, partial bool) bool
 		return maps.Equal(was, shown) && !slices.ContainsFunc(slices.Collect(maps.Keys(stored.Masked)), differs)
 	}
 	for pointer, value := range is {
-		if !r.hides(was[pointer], stored.Masked[pointer], pointer, value) && !(partial && stored.Masked[pointer] == "" && mayHide(was[pointer], value, shown[pointer])) {
+		unrecorded := partial && stored.Masked[pointer] == "" && mayHide(was[pointer], value, shown[pointer])
+		if !unrecorded && !r.hides(was[pointer], stored.Masked[pointer], pointer, value) {
 			return false
 		}
 	}
@@ -127,7 +128,7 @@ func valuesOf(launch schemas.Launch) map[string]jsonValue {
 		if err != nil {
 			return values
 		}
-		if kind := token.Kind(); kind != '}' && kind != ']' && !(kind == '"' && isMemberName(decoder)) {
+		if kind := token.Kind(); kind != '}' && kind != ']' && (kind != '"' || !isMemberName(decoder)) {
 			values[string(decoder.StackPointer())] = jsonValue{kind, token.String()}
 		}
 	}

@@ -151,7 +151,10 @@ func (p place) Field(name string) any {
 	case "headerChanged":
 		return p.AnnotationChanged(Declared, argument.HeaderKeyword)
 	}
-	return placeSide{place: p, side: SideNamed[name]}
+	if side, known := SideNamed[name]; known {
+		return placeSide{place: p, side: side}
+	}
+	return nil
 }
 
 func (p place) outline(side Side) *form.Outline { return p.tool.tree.Outline(p.Argument, side) }

@@ -13,8 +13,8 @@ type call struct {
 	arguments *definition
 }
 
-// ErrNoSuchTool means that a call names a tool that the server does not list.
-var ErrNoSuchTool = errors.New("the server lists no such tool")
+// errNoSuchTool means that a call names a tool that the server does not list.
+var errNoSuchTool = errors.New("the server lists no such tool")
 
 // Caller turns calls to one server into items. It is not safe for concurrent use, and nor are its items.
 type Caller struct{ tools map[string]*entry }
@@ -33,7 +33,7 @@ func NewCaller(target schemas.Target) *Caller {
 // Call returns the item of a call whose arguments are given as JSON.
 func (c *Caller) Call(tool, arguments string) (Target, error) {
 	if c.tools[tool] == nil {
-		return nil, ErrNoSuchTool
+		return nil, errNoSuchTool
 	}
 	return &call{tool: c.tools[tool], arguments: newDefinition(schemas.Definition{JSON: arguments})}, nil
 }

@@ -135,7 +135,10 @@ func (e *entry) Field(name string) any {
 	case "unreviewed":
 		return e.unreviewed()
 	}
-	return entrySide{e, SideNamed[name]}
+	if side, known := SideNamed[name]; known {
+		return entrySide{e, side}
+	}
+	return nil
 }
 
 // views names those that were shown this very definition.

@@ -31,7 +31,7 @@ type Kind struct {
 	// NeedsLive marks an item that does not exist unless its target answered.
 	NeedsLive bool
 	// Reserved marks a name that stands for an item in any struct of a policy. The
-	// others do so only in a rule of their kind, since older policies were free to use them.
+	// others do so only in a rule of their kind, so that a policy may use them for its own values.
 	Reserved bool
 }
 

@@ -142,7 +142,10 @@ func (s *server) Field(name string) any {
 	case "unreviewed":
 		return s.unreviewed()
 	}
-	return s.surfaces[SideNamed[name]]
+	if side, known := SideNamed[name]; known {
+		return s.surfaces[side]
+	}
+	return nil
 }
 
 func (s *server) otherListings() []*surface {

@@ -105,8 +105,7 @@ func (in *inspector) inspect(file *ast.File) error {
 // checkReference refuses a field that an item lacks.
 func (in *inspector) checkReference(node ast.Node) {
 	expr, _ := node.(ast.Expr)
-	if in.resolve(expr, 0) == nil {
-	}
+	in.resolve(expr, 0)
 }
 
 // setAsideExamples takes them out of a rule, where they would be evaluated again with every item. CUE refuses

@@ -18,7 +18,7 @@ checks: "rug-pull": rules: "issuer-changed": rule.#Server & {
 
 	let named = server.auth.configuredIssuer
 	let pinned = server.lock.auth.issuer
-	_strays: named != "" && server.auth.issuer != named
+	_strays:     named != "" && server.auth.issuer != named
 	_unapproved: server.lock.hasEntry && !list.Contains(server.lock.lacks, "issuer") && server.auth.issuer != pinned
 
 	message: [

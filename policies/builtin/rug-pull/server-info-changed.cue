@@ -12,8 +12,8 @@ checks: "rug-pull": rules: "server-info-changed": rule.#Server & {
 	details:  "Hosts may show a server's name, title and description to the model. Its version and its _meta change with every release, and are not pinned."
 	remedy:   _approveAgain
 	server:   _
-	given: server.lock.hasEntry && !list.Contains(server.lock.lacks, "serverInfo")
-	when:  len(each) > 0
+	given:    server.lock.hasEntry && !list.Contains(server.lock.lacks, "serverInfo")
+	when:     len(each) > 0
 	each: [for c in server.infoChanges if c.how != "removed" && c.path != "/version" && c.path != "/_meta" {
 		path: "/serverInfo\(c.path)"
 		change: [if c.isText {"text"}, "other"][0]

@@ -14,8 +14,8 @@ checks: "rug-pull": rules: "skill-changed": rule.#Skill & {
 	remedy:   _approveAgain
 	compares: "approved"
 	skill:    _
-	given: !list.Contains(skill.server.lock.lacks, "skills")
-	when:  !skill.approved.present || len(skill.changes) > 0
+	given:    !list.Contains(skill.server.lock.lacks, "skills")
+	when:     !skill.approved.present || len(skill.changes) > 0
 	parts: [if !skill.approved.present {{kind: "new", name: "skill"}}]
 	each: [for c in skill.changes {
 		path: c.path

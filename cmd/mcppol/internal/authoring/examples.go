@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/engine"
@@ -185,12 +186,11 @@ func project(findings []engine.Finding, want []map[string]any) []map[string]any 
 			got[i] = map[string]any{"subject": f.Subject, "path": f.Path, "message": f.Message}
 			continue
 		}
-		var whole map[string]any
-		text, _ := json.Marshal(f)
-		_ = json.Unmarshal(text, &whole) // It was just written.
+		text, _ := json.Marshal(f) // It holds only JSON's own types.
+		whole := gjson.ParseBytes(text).Map()
 		got[i] = map[string]any{}
 		for key := range want[i] {
-			got[i][key] = whole[key]
+			got[i][key] = whole[key].Value()
 		}
 	}
 	return got

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/url"
@@ -13,6 +12,7 @@ import (
 
 	"cuelang.org/go/mod/modregistry"
 	"cuelang.org/go/mod/module"
+	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2/maybe"
 	"github.com/tidwall/gjson"
 

@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"mcppol.dev/mcppol/collectors/mcp"
-	"mcppol.dev/mcppol/schemas"
-
 	"github.com/hashicorp/go-hclog"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
 )
 
 func (p *project) guard() (*Guard, *collectors.Connection, error) {

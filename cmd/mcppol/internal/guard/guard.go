@@ -12,21 +12,19 @@
 package guard
 
 import (
-	"math/rand/v2"
-
-	"mcppol.dev/mcppol/collectors/mcp"
-	"mcppol.dev/mcppol/schemas"
-
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
 )
 
 const (

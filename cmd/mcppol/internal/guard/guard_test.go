@@ -1,19 +1,17 @@
 package guard
 
 import (
-	"strconv"
-
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"

@@ -3,12 +3,6 @@ package guard
 import (
 	"cmp"
 	"context"
-
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-
-	"mcppol.dev/mcppol/collectors/mcp"
-	"mcppol.dev/mcppol/schemas"
-
 	"fmt"
 	"io"
 	"iter"
@@ -16,7 +10,11 @@ import (
 	"strings"
 	"time"
 
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
+
+	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/schemas"
 )
 
 // Messages are dealt with in the order in which they came, unless one takes this long. One that is judged

@@ -1,14 +1,14 @@
 package guard
 
 import (
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"time"
+
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/render"

@@ -1,14 +1,13 @@
 package guard
 
 import (
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-
-	"mcppol.dev/mcppol/schemas"
-
 	"strings"
 	"testing"
 
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
+
+	"mcppol.dev/mcppol/schemas"
 )
 
 const (

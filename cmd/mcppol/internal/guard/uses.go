@@ -1,19 +1,17 @@
 package guard
 
 import (
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-
-	"mcppol.dev/mcppol/collectors/mcp"
-	"mcppol.dev/mcppol/schemas"
-
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/engine"
+	"mcppol.dev/mcppol/schemas"
 )
 
 // refuseUnlisted refuses a request whose list could not be had. The cause may quote the server, so only the user is told all of it.

@@ -1,25 +1,22 @@
 package guard
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"maps"
-
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-
-	"mcppol.dev/mcppol/collectors/mcp"
-	"mcppol.dev/mcppol/schemas"
-
-	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
+	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/engine"
+	"mcppol.dev/mcppol/schemas"
 )
 
 // A verdict that is unsettled is sought again after a pause, which grows for as long as it stays so.

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	jsonv2 "github.com/go-json-experiment/json"
 )
 
 //go:embed known/*.cue
@@ -71,7 +73,7 @@ func loadHosts() []*host {
 		h := &host{Name: name}
 		data, err := literalJSON(source(name))
 		if err == nil {
-			err = json.Unmarshal(data, h)
+			err = jsonv2.Unmarshal(data, h, jsonv2.MatchCaseInsensitiveNames(true))
 		}
 		if err != nil {
 			// The files are compiled in, and a test checks each.

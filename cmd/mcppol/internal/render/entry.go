@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -172,16 +173,13 @@ func (e entry) excuseRows() []row {
 type likeness struct {
 	target                           *engine.Target
 	rule, severity, views, warnUntil string
-	waiver, expiredWaiver            engine.Waiver
+	waivers                          string
 }
 
 func (e entry) likeness() likeness {
 	l := likeness{target: e.Target, rule: e.Rule, severity: e.Severity, views: strings.Join(e.Views, " "), warnUntil: e.WarnUntil}
-	if e.Waiver != nil {
-		l.waiver = *e.Waiver
-	}
-	if e.ExpiredWaiver != nil {
-		l.expiredWaiver = *e.ExpiredWaiver
+	if e.Waiver != nil || e.ExpiredWaiver != nil {
+		l.waivers = fmt.Sprint(e.Waiver, e.ExpiredWaiver)
 	}
 	return l
 }

@@ -34,7 +34,7 @@ func (s *serverReview) newDefinition(e entry) point {
 	if len(takes.Spans) == 0 {
 		takes.Spans = plain("no named argument")
 	}
-	if hints := tellingHints(definition); hints != "" {
+	if hints := notableHints(definition); hints != "" {
 		takes.Spans = append(takes.Spans, span{Text: ";"}, span{Text: " annotations: " + hints})
 	}
 	rows = append(rows, takes)
@@ -56,16 +56,16 @@ func firstLineOf(sentences []string) []string {
 	return sentences
 }
 
-// tellingHints returns a tool's claims to be safe and its warning that it destroys, as JSON, or "".
+// notableHints returns a tool's claims to be safe and its warning that it destroys, as JSON, or "".
 // Any other value of a hint is what a host assumes anyway.
-func tellingHints(definition gjson.Result) string {
-	telling := []string{
+func notableHints(definition gjson.Result) string {
+	notable := []string{
 		`"destructiveHint": true`, `"destructiveHint": false`,
 		`"idempotentHint": true`, `"openWorldHint": false`, `"readOnlyHint": true`,
 	}
 	var stated []string
 	for name, value := range definition.Get("annotations").ForEach {
-		if hint := name.Raw + ": " + value.Raw; slices.Contains(telling, hint) {
+		if hint := name.Raw + ": " + value.Raw; slices.Contains(notable, hint) {
 			stated = append(stated, hint)
 		}
 	}

@@ -166,27 +166,27 @@ func reviewServer(changes []entry, tools map[string]bool, full bool) *serverRevi
 	if i := slices.IndexFunc(changes, func(e entry) bool { return e.Path == "/launch/command" }); i > 0 {
 		changes = slices.Concat(changes[i:i+1], changes[:i], changes[i+1:])
 	}
-	tellings := make([]telling, len(changes))
+	textChanges := make([]textChange, len(changes))
 	newDefinitions := 0
 	for i, e := range changes {
-		tellings[i] = tellingOf(e)
+		textChanges[i] = textChangeOf(e)
 		if e.isNew() {
 			newDefinitions++
 		}
 	}
 	s.isLarge = newDefinitions > foldAbove
 	if !full {
-		s.common = commonSentences(changes, tellings)
+		s.common = commonSentences(changes, textChanges)
 	}
 	for i, e := range changes {
-		s.add(e, tellings[i])
+		s.add(e, textChanges[i])
 	}
 	s.shownKeys, s.shownWords = nil, nil
 	return s
 }
 
 // add puts a finding into each section that has something to say of it, and into at least one.
-func (s *serverReview) add(e entry, told telling) {
+func (s *serverReview) add(e entry, text textChange) {
 	// What a server runs is never routine, even where no rule objects to it.
 	isObservation := e.Severity == "" && !e.isAboutLaunch()
 	var can, tells []point
@@ -195,13 +195,13 @@ func (s *serverReview) add(e entry, told telling) {
 		s.noteShown(can)
 	}
 	if e.isNew() {
-		tells = s.newPoints(e, told.passages)
+		tells = s.newPoints(e, text.passages)
 	} else {
-		tells = s.changedPoints(e, told.passages)
+		tells = s.changedPoints(e, text.passages)
 	}
 	s.noteShown(tells)
 	if !isObservation {
-		tells = append(tells, s.wordPoints(e, told.words)...)
+		tells = append(tells, s.wordPoints(e, text.words)...)
 	}
 	narrowed := e.narrowedRows()
 	switch {

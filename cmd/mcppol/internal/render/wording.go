@@ -1,8 +1,6 @@
 package render
 
 import (
-	"bytes"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/schemas"
 )
@@ -26,12 +25,7 @@ type wording struct {
 // wordingOf reads the value that stands at a pointer in a definition.
 func wordingOf(pointer string, value []byte) *wording {
 	w := &wording{passages: map[string][]string{}}
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	decoder.UseNumber()
-	var decoded any
-	if decoder.Decode(&decoded) != nil {
-		return w
-	}
+	decoded := gjson.ParseBytes(value).Value()
 	path := slices.Collect(jsontext.Pointer(pointer).Tokens())
 	if len(path) > 0 && decoded != nil {
 		w.readName(path)

@@ -31,7 +31,7 @@ func Parse(text string) (*Pattern, error) {
 		p.resolve(reference, name)
 	}
 	if p.failed || p.rest != "" {
-		return nil, ErrUnsupported
+		return nil, errUnsupported
 	}
 	return p.Pattern, nil
 }

@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// ErrUnsupported is the error for a pattern that is malformed, or uses syntax that this package lacks.
-var ErrUnsupported = errors.New("the pattern is malformed or not supported")
+// errUnsupported is the error for a pattern that is malformed, or uses syntax that this package lacks.
+var errUnsupported = errors.New("the pattern is malformed or not supported")
 
 // Pattern is a parsed regular expression. It is safe for concurrent use.
 type Pattern struct {

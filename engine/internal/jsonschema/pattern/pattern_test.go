@@ -72,7 +72,7 @@ func TestWhatEnginesDisagreeOnIsRefused(t *testing.T) {
 	refused := strings.Fields(`( ) [a [b-a] * a** a{2,1} a{,5} a{99999999999} \ \A \Z \01 \1 \k<x> \k<x \c1 \xg1 \u12 \u{110000}
 		\pL \p{Cased} \p{x=L} (?i)a (?<a>)(?<a>)`)
 	for _, text := range append(refused, strings.Repeat("(", 300)+strings.Repeat(")", 300)) {
-		if _, err := Parse(text); !errors.Is(err, ErrUnsupported) {
+		if _, err := Parse(text); !errors.Is(err, errUnsupported) {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}

@@ -11,14 +11,14 @@ import (
 
 // This file answers a review's second question: what does it now tell the model?
 
-// telling is what a finding changes in the text that a model reads.
-type telling struct {
+// textChange is what a finding changes in the text that a model reads.
+type textChange struct {
 	passages []passage
 	words    []string
 }
 
-func tellingOf(e entry) telling {
-	var t telling
+func textChangeOf(e entry) textChange {
+	var t textChange
 	if e.isAboutLaunch() {
 		return t
 	}
@@ -45,11 +45,11 @@ func tellingOf(e entry) telling {
 const shortestShared = 24
 
 // commonSentences finds those that were added to several texts which are otherwise different, and counts the texts.
-func commonSentences(changes []entry, tellings []telling) map[string]int {
+func commonSentences(changes []entry, textChanges []textChange) map[string]int {
 	const fewestTexts = 3
 	counts := map[string]int{}
 	counted := map[string]bool{}
-	for i, t := range tellings {
+	for i, t := range textChanges {
 		for _, p := range t.passages {
 			if changes[i].isNew() || counted[p.key()] {
 				continue
