@@ -12,7 +12,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
@@ -32,8 +31,8 @@ type Collection struct {
 	facts schemas.Server
 	// stopped is set once the facts say why the server will not be listed. heldBack marks one that could have been.
 	stopped, heldBack bool
-	// programs holds each program whose packages were looked up, as it is to be started.
-	programs map[string]proc.Spec
+	// plans holds, for each program that calls runners, how each call is to be started.
+	plans map[string][]plan
 }
 
 // source is where one server's facts come from. The steps share it.
@@ -68,6 +67,7 @@ func (c *Collector) Describe(entry Server) Collection {
 	launch := s.redactor.Launch(entry.Launch)
 	server := Collection{source: s, facts: schemas.Server{
 		Launch:   launch,
+		Guarded:  entry.Guarded,
 		Packages: runner.Packages(launch),
 		Approved: s.approvalShownAs(launch),
 		Declared: schemas.Surface{State: schemas.Absent},

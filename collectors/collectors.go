@@ -41,6 +41,8 @@ type Collector struct {
 	// Evidence keeps whole replies, and not just their digests.
 	Evidence bool
 	Logger   hclog.Logger
+	// Progress, if set, is told of downloads. It is called concurrently.
+	Progress func(line string)
 
 	once     sync.Once
 	starting chan struct{}

@@ -21,18 +21,6 @@ type dialer struct {
 	lastRemote  *remote
 }
 
-// stdio returns a dialer for the program as it is really started: at the release that was resolved, and confined if that was asked for.
-func (d *dialer) stdio(ctx context.Context, launch schemas.Launch) (mcp.Dialer, error) {
-	program, err := d.program(launch)
-	if err == nil {
-		program, err = d.atResolvedRelease(program)
-	}
-	if err == nil {
-		program, err = d.confined(ctx, program)
-	}
-	return mcp.Stdio(program), err
-}
-
 // remote sends nothing. Views that reach the server in the same way get the same one.
 func (d *dialer) remote(written schemas.Launch) (*remote, error) {
 	address, headers, err := d.destination(written)

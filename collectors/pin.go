@@ -1,48 +1,56 @@
 package collectors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mcppol.dev/mcppol/collectors/tree"
 )
 
-// pinnedFiles returns the digest of each file that the server's Pin covers, or nil.
-func (s *source) pinnedFiles(ctx context.Context) (map[string]string, error) {
+// pinnedFiles returns the digest of each file that the server's Pin covers, and the name of each pin.
+func (s *source) pinnedFiles(ctx context.Context) (_ map[string]string, roots []string, _ error) {
 	if len(s.entry.Pin) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-
-	// A lock cannot hold its own digest.
-	lock, _ := os.Stat(s.collector.Lock.Path())
-	isLock := func(file fs.FileInfo) bool { return lock != nil && os.SameFile(lock, file) }
-
 	approved := pathsOf(s.approved.ApprovedCode().Files)
 	files := map[string]string{}
 	for _, pin := range s.entry.Pin {
 		own := map[string]string{}
-		err := tree.Digests(ctx, own, s.pinPath(pin), s.pinName(pin, approved), isLock)
+		name := s.pinName(pin, approved)
+		roots = append(roots, rootName(s.pinPath(pin), name))
+		err := tree.Digests(ctx, own, s.pinPath(pin), name, s.isLock())
 		if err == nil {
 			err = addFiles(files, own)
 		}
-		if ctx.Err() != nil {
-			return nil, fmt.Errorf("pin %s was not read within %s", pin, s.timeout)
-		}
 		if err != nil {
-			return nil, fmt.Errorf("pin %s: %w", pin, err)
+			return nil, nil, fmt.Errorf("pin %s: %w", pin, cmp.Or(context.Cause(ctx), err))
 		}
 	}
-	return files, nil
+	return files, roots, nil
+}
+
+// isLock returns a test for the lock, which cannot hold its own digest.
+func (s *source) isLock() func(path string) bool {
+	lock, err := os.Stat(s.collector.Lock.Path())
+	return func(path string) bool {
+		file, _ := os.Stat(path)
+		return err == nil && os.SameFile(lock, file)
+	}
+}
+
+// rootName ends the name of a folder in a slash.
+func rootName(path, name string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return name + "/"
+	}
+	return name
 }
 
 // addFiles refuses two files of one name, since one would hide a change to the other.
@@ -130,8 +138,4 @@ func (s *source) isPinned(path string) bool {
 		}
 	}
 	return false
-}
-
-func pinsPython(files map[string]string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, ".py") })
 }

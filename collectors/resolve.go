@@ -5,83 +5,73 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"mcppol.dev/mcppol/collectors/local"
+	"mcppol.dev/mcppol/collectors/packages"
 	"mcppol.dev/mcppol/collectors/proc"
-	"mcppol.dev/mcppol/collectors/registry"
 	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/schemas"
 )
 
-// Resolve adds what the launch would run today, and runs none of it. That contacts a registry, so vet the launch first.
-// A package that cannot be resolved is a fact, and does not stop the server.
-func (c Collection) Resolve(ctx context.Context) Collection { return c.resolve(ctx, nil) }
-
-// ResolveApproved is [Collection.Resolve], but takes a package that names no exact version at its approved release.
-func (c Collection) ResolveApproved(ctx context.Context) Collection {
-	return c.resolve(ctx, c.approved.ApprovedCode().Releases)
-}
-
-func (c Collection) resolve(ctx context.Context, preferred []schemas.Release) Collection {
-	if !c.wouldStart() || c.entry.Launch.Command == "" || c.entry.Launch.URL != "" {
+// Resolve adds the code that the launch would run, and runs none of it. That may contact a registry, so vet the launch first.
+// A guarded server gets its approved packages, and any other those that its runner would choose today.
+// Code that cannot be pinned is a fact, and does not stop the server.
+func (c Collection) Resolve(ctx context.Context) Collection {
+	if !c.wouldStart() {
 		return c
 	}
-	files, err := c.pinnedFiles(ctx)
-	if err != nil {
+	r := resolution{source: c.source, approved: c.approved.ApprovedCode(), plans: map[string][]plan{}}
+	for _, launch := range c.entry.launches() {
+		r.addLaunch(ctx, launch)
+	}
+	if err := r.addFiles(ctx); err != nil {
 		return c.stop(c.failed(err))
 	}
-	r := resolution{source: c.source, preferred: preferred, programs: map[string]proc.Spec{}}
-	r.addLaunch(ctx, c.entry.Launch)
-	for _, view := range c.entry.Views {
-		if view.Launch != nil && view.Launch.URL == "" {
-			r.addLaunch(ctx, *view.Launch)
-		}
-	}
-	c.programs = r.programs
+	c.plans = r.plans
+	code := r.code
+	code.Unresolved = strings.Join(r.problems, "; ")
 	// That nothing is pinned any more is a fact too.
-	if len(files)+len(r.releases)+len(r.problems) > 0 || c.approved.Code.JSON != "" {
-		c.facts.Code = &schemas.Code{Releases: r.releases, Files: files, Unresolved: strings.Join(r.problems, "; ")}
+	if len(code.Files)+len(code.Local)+len(code.Releases)+len(r.problems) > 0 || c.approved.Code.JSON != "" {
+		code.Observed = time.Now().UTC().Format(time.DateOnly)
+		c.facts.Code = &code
 	}
 	return c
 }
 
-// atResolvedRelease makes a program name the exact releases that were resolved.
-func (c Collection) atResolvedRelease(program proc.Spec) (proc.Spec, error) {
-	exact, seen := c.programs[programKey(program)]
-	if !seen && len(c.programs) > 0 && len(runner.Find(program.Line(), program.Env)) > 0 {
-		return proc.Spec{}, errors.New("the server's variables changed after its package was resolved")
-	}
-	if seen {
-		program.Args, program.Env = slices.Clone(exact.Args), maps.Clone(exact.Env)
-	}
-	if c.facts.Code != nil && pinsPython(c.facts.Code.Files) {
-		// Python would write its compiled files into the pinned folder, and so change it.
-		program.Env["PYTHONDONTWRITEBYTECODE"] = "1"
-	}
-	return program, nil
+// plan says how one call of a runner is to be started. With none of its last three fields, it is left to the runner.
+type plan struct {
+	call packages.Call
+	// unresolved is why the call could not be resolved.
+	unresolved error
+
+	tree   *packages.Resolved
+	digest string
+	copy   packages.Program
 }
 
 func programKey(program proc.Spec) string {
 	return fmt.Sprintf("%q %q %q %q", program.Command, program.Args, program.Dir, program.Env)
 }
 
-// resolution gathers the releases of a server's launches, one for each way in which hosts read its entry.
+// resolution gathers the code of a server's launches, one for each way in which hosts read its entry.
 type resolution struct {
 	*source
-	// preferred are the releases to take in place of today's.
-	preferred []schemas.Release
-	programs  map[string]proc.Spec
-	releases  []schemas.Release
-	problems  []string
+	approved, code schemas.Code
+	// plans holds those of each program that calls a runner.
+	plans    map[string][]plan
+	finders  []*local.Finder
+	problems []string
 }
 
 func (r *resolution) addLaunch(ctx context.Context, written schemas.Launch) {
 	// Starting the server reports a reference that has no value.
 	launch, _ := r.expanded(written)
+	finder := r.findLocalCode(written, launch)
 	if len(runner.Packages(launch)) == 0 {
 		return
 	}
@@ -91,124 +81,163 @@ func (r *resolution) addLaunch(ctx context.Context, written schemas.Launch) {
 		return
 	}
 	key := programKey(program)
-	if _, seen := r.programs[key]; !seen {
-		r.programs[key] = r.resolve(ctx, program)
+	if _, seen := r.plans[key]; seen {
+		return
+	}
+	for _, fetches := range runner.Calls(program.Line(), program.Env) {
+		call := packages.Call{
+			Fetches: fetches, Launched: program, Patience: r.timeout, Redactor: r.redactor,
+			AwaitCore: r.collector.awaitCore, Progress: r.progress,
+		}
+		p := r.plan(ctx, call, finder)
+		if p.unresolved != nil {
+			r.addProblem(fetches[0].Name, p.unresolved)
+		}
+		r.plans[key] = append(r.plans[key], p)
 	}
 }
 
-// resolve looks up each of a program's packages, and returns the program that runs what it found.
-func (r *resolution) resolve(ctx context.Context, program proc.Spec) proc.Spec {
-	ctx, turn := r.lookupClock(ctx)
-	defer turn.stop()
+func (r *resolution) plan(ctx context.Context, call packages.Call, finder *local.Finder) plan {
+	resolved, err := r.resolve(ctx, call)
+	if copied, isCopy := errors.AsType[*packages.Copy](err); isCopy {
+		return plan{call: call, copy: copied.Program, unresolved: r.addCopy(copied, call, finder)}
+	}
+	floats := errors.Is(err, packages.ErrDependenciesFloat)
+	if err != nil && (!floats || !r.lets(schemas.VariesDependencies)) {
+		return plan{call: call, unresolved: err}
+	}
+	r.addResolved(call, resolved)
+	switch {
+	case floats:
+		return plan{call: call}
+	case call.Fetches[0].Ecosystem == runner.OCI:
+		return plan{call: call, digest: resolved.Releases[0].Digest}
+	}
+	return plan{call: call, tree: &resolved}
+}
 
-	approved := slices.Clone(r.preferred)
-	fetches := runner.Find(program.Line(), program.Env)
-	versions := make([]string, len(fetches))
-	var answers []registry.Answer
-	for i, fetch := range fetches {
-		request := registry.Request{Fetch: fetch, Launched: program, Learn: r.learnCredential, AwaitCore: turn.awaitCore}
-		answer, err := resolveAt(ctx, request, takeRelease(&approved, fetch.Package))
-		local, isLocal := errors.AsType[*registry.LocalError](err)
-		switch {
-		case isLocal && r.isPinned(local.Path):
-		case err != nil:
-			r.addProblem(fetch.Name, cmp.Or(context.Cause(ctx), err))
-		default:
-			versions[i] = answer.Exact
-			answers = append(answers, answer)
+// resolve returns a call's code. For a guarded server that is the approved one, as far as there is any.
+func (r *resolution) resolve(ctx context.Context, call packages.Call) (packages.Resolved, error) {
+	first, specs := call.Fetches[0], r.specsOf(call)
+	var tree schemas.Tree
+	if i := slices.IndexFunc(r.approved.Trees, func(t schemas.Tree) bool { return t.Ecosystem == first.Ecosystem && slices.Equal(t.Specs, specs) }); i >= 0 {
+		tree = r.approved.Trees[i]
+	}
+	if r.entry.Guarded && first.Unparsed == "" {
+		if len(tree.Places) > 0 {
+			return packages.Approved(r.approved, tree), nil
+		}
+		call.Fetches = slices.Clone(call.Fetches)
+		for i, fetch := range call.Fetches {
+			j := slices.IndexFunc(r.approved.Releases, func(r schemas.Release) bool { return r.Ecosystem == fetch.Ecosystem && r.Name == fetch.Name })
+			switch {
+			case j < 0 || fetch.Pinned:
+			case fetch.Ecosystem == runner.OCI:
+				// The tag may have moved, and the engine checks the digest itself.
+				return packages.Resolved{Releases: r.approved.Releases[j : j+1]}, nil
+			default:
+				call.Fetches[i] = fetch.At(r.approved.Releases[j].Version)
+			}
 		}
 	}
-
-	exact := program
-	exact.Env = maps.Clone(program.Env)
-	cache, err := r.prepareRunners(ctx, exact.Env, answers)
+	scratch, err := r.newScratch()
 	if err != nil {
-		r.addProblem("", cmp.Or(context.Cause(ctx), err))
-		return program
+		return packages.Resolved{}, err
 	}
-	for _, answer := range answers {
-		r.addRelease(answer.Release)
-	}
-	exact.Args = runner.Rewrite(program.Line(), versions, cache)[1:]
-	return exact
+	resolved, err := call.Resolve(ctx, scratch, tree)
+	resolved.Tree.Specs = specs
+	return resolved, err
 }
 
-// resolveAt resolves a package at its approved release, if it has one and names no exact version itself.
-func resolveAt(ctx context.Context, request registry.Request, approved *schemas.Release) (registry.Answer, error) {
-	if approved == nil || request.Pinned || request.Unparsed != "" {
-		return registry.Resolve(ctx, request)
+// specsOf returns the arguments that name a call's packages, without their credentials.
+func (r *resolution) specsOf(call packages.Call) (specs []string) {
+	for _, fetch := range call.Fetches {
+		specs = append(specs, r.redacted(fetch.Spec))
 	}
-	request.Version, request.Pinned = approved.Version, true
-	if request.Ecosystem != "oci" {
-		return registry.Resolve(ctx, request)
-	}
-	// The tag may have moved, and the engine checks the digest itself.
-	return registry.Answer{Release: *approved, Exact: approved.Digest}, nil
+	return specs
 }
 
-// takeRelease removes the first release of a package from a list, and returns it or nil.
-func takeRelease(releases *[]schemas.Release, of schemas.Package) *schemas.Release {
-	for i, release := range *releases {
-		if release.Ecosystem == of.Ecosystem && release.Name == of.Name {
-			*releases = slices.Delete(*releases, i, i+1)
-			return &release
+func (r *resolution) addResolved(call packages.Call, resolved packages.Resolved) {
+	for _, release := range resolved.Releases {
+		// Only the address of a git repository can hold a credential.
+		if strings.HasPrefix(release.Digest, "git:") {
+			release.Name = r.redacted(release.Name)
 		}
+		if !slices.Contains(r.code.Releases, release) {
+			r.code.Releases = append(r.code.Releases, release)
+		}
+	}
+	dependencies := slices.Concat(r.code.Dependencies, resolved.Dependencies)
+	slices.SortFunc(dependencies, packages.ByName)
+	r.code.Dependencies = slices.Compact(dependencies)
+	isSameCall := func(t schemas.Tree) bool {
+		return t.Ecosystem == resolved.Tree.Ecosystem && slices.Equal(t.Specs, resolved.Tree.Specs)
+	}
+	if len(resolved.Tree.Places) > 0 && !slices.ContainsFunc(r.code.Trees, isSameCall) {
+		r.code.Trees = append(r.code.Trees, resolved.Tree)
+	}
+
+	// Any runner takes the release that is named exactly.
+	isExact := !slices.ContainsFunc(call.Fetches, func(f runner.Fetch) bool { return !f.Pinned })
+	if !r.entry.Guarded && !r.lets(schemas.VariesCode) && (!isExact || !r.lets(schemas.VariesDependencies)) {
+		r.code.Uncertain = cmp.Or(r.code.Uncertain, resolved.Uncertain)
+	}
+}
+
+// addCopy pins a package that the runner finds on this machine, or says why that is not enough.
+func (r *resolution) addCopy(copied *packages.Copy, call packages.Call, finder *local.Finder) error {
+	switch {
+	case copied.Floats && !r.lets(schemas.VariesDependencies):
+		return packages.ErrDependenciesFloat
+	case r.isPinned(copied.Path):
+		return nil
+	case copied.IsGlobal:
+		return copied
+	}
+	name := call.Fetches[0].Name
+	if finder != nil {
+		finder.AddPackage(local.Found{Path: copied.Path, IsFixed: filepath.IsAbs(strings.TrimPrefix(name, "file:"))})
+		return nil
+	}
+	// A command line's files are only pinned if it asks for that, but they do not pass for an approved release.
+	if slices.ContainsFunc(r.approved.Releases, func(release schemas.Release) bool { return release.Name == name }) {
+		return copied
 	}
 	return nil
 }
 
-// prepareRunners sets the variables with which runners fetch what was resolved. It returns their cache folder, or "".
-func (r *resolution) prepareRunners(ctx context.Context, env map[string]string, answers []registry.Answer) (string, error) {
-	if r.entry.Sandbox.Mode != "" {
-		// A sandbox has an empty cache of its own, and hides the files in which the user chose a registry.
-		for _, answer := range answers {
-			answer.UseAddresses(env)
-		}
-		return "", nil
-	}
-	if !slices.ContainsFunc(answers, registry.Answer.NeedsCache) {
-		return "", nil
-	}
-	root, err := r.cacheRoot()
-	if err != nil {
-		return "", err
-	}
-	cache, err := registry.Cache(ctx, root, answers)
-	if err != nil {
-		return "", err
-	}
-	for _, answer := range answers {
-		answer.UseCache(env, cache)
-	}
-	return cache, nil
-}
+func (s *source) lets(part string) bool { return s.entry.Launch.Lets(part) }
 
-// cacheRoot is in the user's cache folder, or else lasts as long as the collection.
-func (s *source) cacheRoot() (string, error) {
+// store is in the user's cache folder, or else lasts as long as the collection.
+func (s *source) store() (packages.Store, error) {
 	if user, err := os.UserCacheDir(); err == nil {
-		root := filepath.Join(user, "mcppol", "releases")
-		if os.MkdirAll(root, 0o700) == nil {
-			return root, nil
+		dir := filepath.Join(user, "mcppol", "store")
+		if os.MkdirAll(dir, 0o700) == nil {
+			return packages.Store{Dir: dir}, nil
 		}
 	}
-	root, err := os.MkdirTemp("", "mcppol-releases-")
-	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(root) })
-	return root, err
+	dir, err := os.MkdirTemp("", "mcppol-store-")
+	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(dir) })
+	return packages.Store{Dir: dir}, err
 }
 
-func (r *resolution) learnCredential(credential string) { r.redactor.Learn(credential, "[redacted]") }
-
-func (r *resolution) redacted(text string) string { return r.redactor.Inside(r.redactor.Text(text)) }
-
-func (r *resolution) addRelease(release schemas.Release) {
-	// Only the address of a git repository can hold a credential.
-	if strings.HasPrefix(release.Digest, "git:") {
-		release.Name = r.redacted(release.Name)
+func (s *source) newScratch() (string, error) {
+	store, err := s.store()
+	if err != nil {
+		return "", err
 	}
-	if !slices.Contains(r.releases, release) {
-		r.releases = append(r.releases, release)
+	scratch, err := store.NewScratch()
+	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(scratch) })
+	return scratch, err
+}
+
+func (s *source) progress(text string) {
+	if s.collector.Progress != nil {
+		s.collector.Progress(schemas.Escape(s.name + ": " + s.redactor.Text(text)))
 	}
 }
+
+func (s *source) redacted(text string) string { return s.redactor.Inside(s.redactor.Text(text)) }
 
 func (r *resolution) addProblem(name string, err error) {
 	problem := r.redacted(strings.TrimPrefix(name+": "+err.Error(), ": "))

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -34,69 +35,43 @@ func codeProject(t *testing.T, paths ...string) string {
 	return dir
 }
 
-// twoReleases is a Python index with the versions 1.0 and 2.0 of every package.
-func twoReleases(t *testing.T) string {
-	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for _, version := range []string{"1.0", "2.0"} {
-			fmt.Fprintf(w, `<a href="%s-%s.tar.gz#sha256=%064d">`, filepath.Base(r.URL.Path), version, 0)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
-// identified returns a resolved server's code, and the program that it would start for a launch.
-func identified(t *testing.T, v Collection, launch schemas.Launch) (*schemas.Code, proc.Spec) {
+// started returns a resolved server's code, and the program that it would start for a launch.
+func started(t *testing.T, v Collection, launch schemas.Launch) (schemas.Code, proc.Spec) {
 	t.Helper()
 	t.Cleanup(v.Close)
-	code := v.Facts().Server.Code
 	program, err := v.program(launch)
-	if err != nil {
+	if err == nil {
+		program, _, err = (&dialer{Collection: v}).withoutRunners(t.Context(), program)
+	}
+	if err := errors.Join(err, v.keepBytecodeApart(program.Env)); err != nil {
 		t.Fatal(err)
 	}
-	program, err = v.atResolvedRelease(program)
-	if err != nil {
-		t.Fatal(err)
-	}
+	code := *v.Facts().Server.Code
+	code.Observed = ""
 	return code, program
 }
 
-func TestAGuardStartsTheApprovedRelease(t *testing.T) {
-	dir := codeProject(t, "uvx", "docker")
+func TestAGuardedServerStartsItsApprovedImage(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
-	approved := `{"releases": [{"ecosystem": "pypi", "name": "notes", "version": "1.0"},
-		{"ecosystem": "oci", "name": "127.0.0.1:1/notes", "version": "latest", "digest": "` + digest + `"}]}`
-	for line, want := range map[string]string{
-		"./uvx --with extra notes":       "--with extra==2.0 notes@1.0",
-		"./uvx notes@2.0":                "notes@2.0",
-		"./docker run 127.0.0.1:1/notes": "run 127.0.0.1:1/notes@" + digest,
-	} {
-		words := strings.Fields(line)
-		launch := schemas.Launch{Command: words[0], Args: words[1:], Env: map[string]string{"UV_INDEX_URL": twoReleases(t)}}
-		v := new(Collector).Describe(Server{Entry: Entry{Dir: dir}, Launch: launch})
-		v.approved.Code.JSON = approved
-		code, program := identified(t, v.ResolveApproved(t.Context()), launch)
-		if got := strings.Join(program.Args, " "); got != want || code.Unresolved != "" {
-			t.Errorf("%s: starts %q, want %q; %s", line, got, want, code.Unresolved)
-		}
+	launch := schemas.Launch{Command: "./docker", Args: []string{"run", "127.0.0.1:1/notes"}}
+	v := new(Collector).Describe(Server{Entry: Entry{Dir: codeProject(t, "docker")}, Launch: launch, Guarded: true})
+	v.approved.Code.JSON = `{"releases": [{"ecosystem": "oci", "name": "127.0.0.1:1/notes", "version": "latest", "digest": "` + digest + `"}]}`
+	code, program := started(t, v.Resolve(t.Context()), launch)
+	if got := strings.Join(program.Args, " "); got != "run 127.0.0.1:1/notes@"+digest || code.Unresolved != "" {
+		t.Errorf("it starts %q; %s", got, code.Unresolved)
 	}
 }
 
 func TestEveryViewsPackageIsResolved(t *testing.T) {
-	env := map[string]string{"UV_INDEX_URL": twoReleases(t)}
-	launch := schemas.Launch{Command: "./uvx", Args: []string{"notes"}, Env: env}
-	other := schemas.Launch{Command: "./uvx", Args: []string{"notes<2"}, Env: env}
-	server := Server{Entry: Entry{Dir: codeProject(t, "uvx")}, Launch: launch, Views: []View{{Launch: &launch}, {Launch: &other}}}
+	image := func(letter string) *schemas.Launch {
+		return &schemas.Launch{Command: "./docker", Args: []string{"run", "notes@sha256:" + strings.Repeat(letter, 64)}}
+	}
+	server := Server{Entry: Entry{Dir: codeProject(t, "docker")}, Launch: *image("a"), Views: []View{{Launch: image("a")}, {Launch: image("b")}}}
 	v := new(Collector).Describe(server).Resolve(t.Context())
-	code, program := identified(t, v, other)
-	if len(code.Releases) != 2 || code.Releases[0].Version != "2.0" || program.Args[0] != "notes@1.0" {
-		t.Errorf("resolved %+v, and starts %q", code, program.Args)
+	if code, _ := started(t, v, *image("b")); len(code.Releases) != 2 {
+		t.Errorf("resolved %+v", code)
 	}
-	if !strings.Contains(program.Env["UV_CACHE_DIR"], "mcppol/releases") {
-		t.Errorf("its cache is %q", program.Env["UV_CACHE_DIR"])
-	}
-	if _, err := v.atResolvedRelease(proc.Spec{Command: "uvx", Args: []string{"unseen"}}); err == nil {
+	if _, _, err := (&dialer{Collection: v}).withoutRunners(t.Context(), proc.Spec{Command: "uvx", Args: []string{"unseen"}}); err == nil {
 		t.Error("a package that was never resolved would be started")
 	}
 }
@@ -104,41 +79,56 @@ func TestEveryViewsPackageIsResolved(t *testing.T) {
 func TestAnUnresolvedPackageSaysWhyWithoutCredentials(t *testing.T) {
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer silent.Close()
-	for spec, want := range map[string]string{
-		"notes": "notes: its registry gave no answer in 50ms",
-		"git+https://me:hunter22@git.invalid/notes": "git+https://[redacted]@git.invalid/notes: no registry holds it, and it names no whole git commit",
+	for line, want := range map[string]string{
+		"./docker run " + strings.TrimPrefix(silent.URL, "http://") + "/notes": "its registry gave no answer in 50ms",
+		"./uvx git+https://me:hunter22@git.invalid/notes":                      "git+https://[redacted]@git.invalid/notes: it comes from no registry",
 	} {
-		launch := schemas.Launch{Command: "./uvx", Args: []string{"-i", silent.URL, spec}}
+		words := strings.Fields(line)
+		launch := schemas.Launch{Command: words[0], Args: words[1:]}
 		collector := &Collector{Timeout: 50 * time.Millisecond}
-		code, program := identified(t, collector.Describe(Server{Entry: Entry{Dir: codeProject(t, "uvx")}, Launch: launch}).Resolve(t.Context()), launch)
-		if diff := cmp.Diff(&schemas.Code{Unresolved: want}, code); diff != "" || !cmp.Equal(program.Args, launch.Args) {
-			t.Errorf("starts %q: %s", program.Args, diff)
+		code, program := started(t, collector.Describe(Server{Entry: Entry{Dir: codeProject(t, "uvx", "docker")}, Launch: launch}).Resolve(t.Context()), launch)
+		if !strings.Contains(code.Unresolved, want) || !cmp.Equal(program.Args, launch.Args) {
+			t.Errorf("starts %q: %s", program.Args, code.Unresolved)
 		}
 	}
 }
 
+const emptyFile = "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
 func TestPinnedFiles(t *testing.T) {
-	dir := codeProject(t, "uvx", "src/main.py", "src/lock.json", "lib/util")
-	launch := schemas.Launch{Command: "./uvx", Args: []string{"--from", "./src", "notes"}}
+	dir := codeProject(t, "serve", "src/main.py", "src/lock.json", "lib/util")
+	launch := schemas.Launch{Command: "./serve"}
 	entry := Entry{Dir: dir, Config: filepath.Join(dir, "mcppol.json")}
 	collector := &Collector{Lock: ReadLock(filepath.Join(dir, "src/lock.json"), nil)}
 
 	v := collector.Describe(Server{Entry: entry, Launch: launch, Pin: []string{"./src/", filepath.Join(dir, "lib")}}).Resolve(t.Context())
-	code, program := identified(t, v, launch)
-	const emptyProgram = "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855 executable"
-	if diff := cmp.Diff(&schemas.Code{Files: map[string]string{"src/main.py": emptyProgram, "lib/util": emptyProgram}}, code); diff != "" {
+	code, program := started(t, v, launch)
+	want := schemas.Code{
+		Files: map[string]string{"src/main.py": emptyFile, "lib/util": emptyFile}, Local: map[string]string{"serve": emptyFile},
+		Roots: []string{"lib/", "serve", "src/"},
+	}
+	if diff := cmp.Diff(want, code); diff != "" {
 		t.Error(diff)
 	}
-	if program.Env["PYTHONDONTWRITEBYTECODE"] == "" {
-		t.Error("Python would write into the pinned folder")
-	}
-
-	code, _ = identified(t, collector.Describe(Server{Entry: entry, Launch: launch, Pin: []string{"lib"}}).Resolve(t.Context()), launch)
-	if !strings.Contains(code.Unresolved, "name that path in pin") {
-		t.Errorf("a local package outside the pins gave %+v", code)
+	if program.Env["PYTHONPYCACHEPREFIX"] == "" {
+		t.Error("Python would load compiled files that are not pinned")
 	}
 	err := collector.Describe(Server{Entry: entry, Launch: launch, Pin: []string{"gone"}}).Resolve(t.Context()).whyStopped()
 	if !strings.Contains(fmt.Sprint(err), "pin gone: ") {
 		t.Errorf("a missing pin gave %v", err)
+	}
+}
+
+func TestLocalCodeHasTheSameNameOnEveryMachine(t *testing.T) {
+	home := codeProject(t, "work/project/a.sh", "work/beside.sh", "tools/b.sh", "elsewhere/c.sh")
+	folders := map[string]string{"${project}": home + "/work/project", "${SERVERS}": home + "/elsewhere"}
+	entry := Entry{
+		Dir: folders["${project}"], Config: home + "/work/project/.mcp.json",
+		References: regexp.MustCompile(`\$\{\w+\}`), Resolve: func(reference string) (string, error) { return folders[reference], nil },
+	}
+	launch := schemas.Launch{Command: "sh", Args: []string{"${project}/a.sh", "../beside.sh", home + "/tools/b.sh", "${SERVERS}/c.sh"}}
+	code, _ := started(t, new(Collector).Describe(Server{Entry: entry, Launch: launch}).Resolve(t.Context()), launch)
+	if diff := cmp.Diff([]string{"${SERVERS}/", "../beside.sh", "a.sh", "~/tools/"}, code.Roots); diff != "" {
+		t.Error(diff)
 	}
 }

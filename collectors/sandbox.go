@@ -1,7 +1,6 @@
 package collectors
 
 import (
-	"context"
 	"fmt"
 
 	"mcppol.dev/mcppol/collectors/oauth"
@@ -18,19 +17,16 @@ type Sandbox struct {
 }
 
 // confined returns a program that runs the given one in the server's sandbox, if one was asked for.
-func (d *dialer) confined(ctx context.Context, program proc.Spec) (proc.Spec, error) {
+func (d *dialer) confined(program proc.Spec, needs sandbox.Needs) (_ proc.Spec, err error) {
 	if d.entry.Sandbox.Mode == "" {
 		return program, nil
 	}
 	if d.box == nil {
-		if err := d.openSandbox(); err != nil {
-			return proc.Spec{}, fmt.Errorf("the sandbox: %w", err)
-		}
+		err = d.openSandbox()
 	}
-	slow := fmt.Errorf("timed out after %s; raise --timeout if the registry is slow", d.timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, d.timeout, slow)
-	defer cancel()
-	program, err := d.box.Confine(ctx, program)
+	if err == nil {
+		program, err = d.box.Confine(program, needs)
+	}
 	if err != nil {
 		return proc.Spec{}, fmt.Errorf("the sandbox: %w", err)
 	}

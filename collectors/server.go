@@ -25,6 +25,8 @@ type Server struct {
 
 	// Discovered marks a server whose config nobody named.
 	Discovered bool
+	// Guarded marks one that runs its approved packages, and not those that its runner would choose.
+	Guarded bool
 	// A server that is Disabled, or has a Skip, is neither started nor contacted.
 	Disabled bool
 	Skip     *schemas.Skip
@@ -57,6 +59,17 @@ func (s Server) launchFor(view View) schemas.Launch {
 		return *view.Launch
 	}
 	return s.Launch
+}
+
+// launches returns the entry as it is written, and as each host that differs reads it.
+func (s Server) launches() []schemas.Launch {
+	launches := []schemas.Launch{s.Launch}
+	for _, view := range s.Views {
+		if view.Launch != nil {
+			launches = append(launches, *view.Launch)
+		}
+	}
+	return launches
 }
 
 func (s Server) views() []View {

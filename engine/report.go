@@ -44,7 +44,9 @@ type Target struct {
 	// Launch and Packages say what a server runs, and Views who was shown what, if several were listed.
 	Launch   *schemas.Launch `json:"launch,omitzero"`
 	Packages []Package       `json:"packages,omitempty"`
-	Views    []View          `json:"views,omitempty"`
+	// Dependencies are the rest of the packages' trees.
+	Dependencies []schemas.Release `json:"dependencies,omitempty"`
+	Views        []View            `json:"views,omitempty"`
 	// Tools names a server's tools if the report reviews its changes, so that a text that mentions one can be pointed out.
 	Tools  []string `json:"tools,omitempty"`
 	Checks []Check  `json:"checks"`
@@ -148,16 +150,24 @@ func (t *Target) describe(facts schemas.Target) {
 	}
 	launch.Masked, launch.Credentials = nil, nil
 	t.Launch = &launch
+	code := codeThatRuns(facts.Server)
 	for _, named := range facts.Server.Packages {
-		t.Packages = append(t.Packages, resolved(named, facts.Server.Code))
+		t.Packages = append(t.Packages, resolved(named, code))
 	}
+	t.Dependencies = code.Dependencies
 }
 
-func resolved(named schemas.Package, code *schemas.Code) Package {
-	p := Package{Package: named}
-	if code == nil {
-		return p
+// codeThatRuns is the approved code, unless other code was really started or none is approved.
+func codeThatRuns(server *schemas.Server) schemas.Code {
+	approved := server.Approved.ApprovedCode()
+	if server.Code != nil && (server.Live.State == schemas.Read || len(approved.Releases) == 0) {
+		return *server.Code
 	}
+	return approved
+}
+
+func resolved(named schemas.Package, code schemas.Code) Package {
+	p := Package{Package: named}
 	for _, release := range code.Releases {
 		if release.Ecosystem == named.Ecosystem && release.Name == named.Name {
 			p.Resolved, p.Digest = release.Version, release.Digest

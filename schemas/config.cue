@@ -51,6 +51,9 @@ package schemas
 		expires!: string
 	}
 
+	// What is knowingly not pinned.
+	varies?: [...string]
+
 	// For a command: files and folders that count as its code, its sandbox, and further paths that it may use there.
 	pin?: string | [...string]
 	sandbox?: #Sandbox

@@ -22,6 +22,8 @@ package schemas
 			code?:     #Code
 			auth?:     #Auth
 			sandbox?:  "on" | "offline"
+			// Whether the guard starts it, and so runs the approved code.
+			guarded?: bool
 		}
 		host?: #Host
 	}]
@@ -68,16 +70,46 @@ package schemas
 
 // What a launch would run.
 #Code: {
+	// Those of the packages that the launch names, and the rest of their trees.
 	releases?: [...#Release]
+	dependencies?: [...#Release]
+	trees?: [...#Tree]
+	// Digests by path: of what `pin` names, and of the other code that the entry names.
 	files?: [string]: string
+	local?: [string]: string
+	// The files and folders from which those were taken.
+	roots?: [...string]
+	// These three are no part of an approval. The first is a day, and the others are reasons.
+	observed?:   string
 	unresolved?: string
+	uncertain?:  string
+}
+
+// How the packages of one call of a runner are installed.
+#Tree: {
+	ecosystem!: "npm" | "pypi"
+	specs!: [...string]
+	python?:      string
+	legacyPeers?: bool
+	places?: [...{
+		// NAME@VERSION
+		release?: string
+		// For npm: a key of package-lock.json, and the members that the release does not give.
+		path?: string
+		entry?: {...}
+		// For Python: where it is installed, and the SHA-256 of each of its files.
+		marker?: string
+		files?: [string]: string
+	}]
 }
 
 #Release: {
-	ecosystem!: "npm" | "pypi" | "oci"
-	name!:      string
-	version!:   string
-	digest!:    string
+	ecosystem!:      "npm" | "pypi" | "oci"
+	name!:           string
+	version!:        string
+	digest!:         string
+	published?:      string
+	installScripts?: bool
 }
 
 // How a remote server asked its client to sign in.
@@ -124,7 +156,7 @@ package schemas
 	evidence?: [...#Exchange]
 }
 
-#Record: "fields" | "masked" | "code" | "serverInfo" | "skills" | "issuer"
+#Record: "fields" | "masked" | "code" | "serverInfo" | "skills" | "issuer" | "tree"
 
 #List: {
 	items!: [...#Definition]

@@ -85,23 +85,8 @@ type Server struct {
 	Auth *Auth `json:"auth,omitzero"`
 	// Sandbox is "on" or "offline" if a stdio server is confined.
 	Sandbox string `json:"sandbox,omitzero"`
-}
-
-// Code is what a launch would run, as far as that can be pinned.
-type Code struct {
-	Releases []Release `json:"releases,omitempty"`
-	// Files holds the digest of each pinned file, by its path with forward slashes.
-	Files map[string]string `json:"files,omitempty"`
-	// Unresolved says why the launch's packages could not be resolved.
-	Unresolved string `json:"unresolved,omitzero"`
-}
-
-// Release is one version of a package, and the digest that its registry gives for it.
-type Release struct {
-	Ecosystem string `json:"ecosystem"`
-	Name      string `json:"name"`
-	Version   string `json:"version"`
-	Digest    string `json:"digest"`
+	// Guarded marks a server that the guard starts, and that therefore runs its approved packages.
+	Guarded bool `json:"guarded,omitzero"`
 }
 
 // Auth is how a remote server asked its client to sign in.
@@ -223,10 +208,12 @@ const (
 	RecordOfServerInfo Record = "serverInfo"
 	RecordOfSkills     Record = "skills"
 	RecordOfIssuer     Record = "issuer"
+	// RecordOfTree is the dependencies of a launch's packages, and the local code that no `pin` names.
+	RecordOfTree Record = "tree"
 )
 
 // Records lists them all.
-var Records = []Record{RecordOfFields, RecordOfMasked, RecordOfCode, RecordOfServerInfo, RecordOfSkills, RecordOfIssuer}
+var Records = []Record{RecordOfFields, RecordOfMasked, RecordOfCode, RecordOfServerInfo, RecordOfSkills, RecordOfIssuer, RecordOfTree}
 
 // Lacking reports whether the surface lacks a record.
 func (s Surface) Lacking(record Record) bool { return slices.Contains(s.Lacks, record) }

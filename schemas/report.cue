@@ -19,6 +19,7 @@ package schemas
 		// What a server runs.
 		launch?: #Launch
 		packages?: [...#ResolvedPackage]
+		dependencies?: [...#Release]
 		// Who was shown what, if several views were listed. `only` names the tools that not every view was shown in this form.
 		views?: [...{names!: [...string], tools!: int, only?: [...string], failed?: string}]
 		// The names of its tools, if the report reviews its changes.

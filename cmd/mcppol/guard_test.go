@@ -7,13 +7,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -174,31 +172,6 @@ func TestGuardKeepsItsSecretsAcrossANewApproval(t *testing.T) {
 	s.must(0, "approve", "--trust-config")
 	if diff := cmp.Diff([]string{"[]", `["get_forecast"]`}, []string{without, c.tools()}); diff != "" {
 		t.Error(diff, c.hangUp(), c.stderr.String())
-	}
-}
-
-func TestGuardStartsTheApprovedRelease(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	var latest atomic.Int32
-	latest.Store(1)
-	index := s.serveHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		for major := range latest.Load() {
-			fmt.Fprintf(w, `<a href="notes-%d.0.tar.gz#sha256=%064d">`, major+1, major)
-		}
-	}))
-	s.write("uvx", "#!/bin/sh\necho \"$@\" > started\nexec server weather\n")
-	if err := os.Chmod(s.dir+"/uvx", 0o700); err != nil {
-		t.Fatal(err)
-	}
-	target := []string{"--env", "UV_INDEX_URL=" + index, "--", "./uvx", "notes"}
-	s.must(0, append([]string{"approve"}, target...)...)
-	latest.Store(2)
-	s.must(1, append([]string{"eval"}, target...)...)
-	s.write("started", "")
-	tools := s.guarded(target...).initialized().tools()
-	if diff := cmp.Diff([]string{`["get_forecast"]`, "notes@1.0\n"}, []string{tools, s.read("started")}); diff != "" {
-		t.Error(diff)
 	}
 }
 

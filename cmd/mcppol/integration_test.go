@@ -13,7 +13,7 @@ import (
 )
 
 // installed returns a path among the npm packages that .ci/run installs.
-func installed(t *testing.T, path string) string {
+func installed(t testing.TB, path string) string {
 	t.Helper()
 	root := os.Getenv("MCPPOL_TEST_PACKAGES")
 	if root == "" {

@@ -47,6 +47,7 @@ func Read(ctx context.Context, name string, text []byte, approvals *lock.Lock) (
 		}
 		if format < 3 && target.Server != nil {
 			addPackages(target.Server)
+			migrateCode(target.Server)
 		}
 	}
 	return facts, nil
@@ -93,6 +94,30 @@ func migrateFormat1(ctx context.Context, target *schemas.Target, approvals *lock
 	server.Live.Lacks = schemas.Records
 	if server.Approved.State == schemas.Read {
 		server.Approved.Lacks = schemas.Records
+	}
+}
+
+// migrateCode is for the formats that had no trees.
+func migrateCode(server *schemas.Server) {
+	for _, side := range []*schemas.Surface{&server.Live, &server.Approved} {
+		if side.State != schemas.Read || side.Lacking(schemas.RecordOfTree) || server.Launch.Command == "" && len(server.Launch.Fields) == 0 {
+			continue
+		}
+		side.Lacks = append(side.Lacks, schemas.RecordOfTree)
+		for i := range side.Others {
+			side.Others[i].Lacks = side.Lacks
+		}
+	}
+	if server.Code != nil {
+		lock.MigrateFiles(server.Code.Files)
+	}
+	if approved := server.Approved.ApprovedCode(); len(approved.Files) > 0 {
+		lock.MigrateFiles(approved.Files)
+		text, _ := schemas.Marshal(approved) // It was just read as JSON.
+		server.Approved.Code.JSON = string(text)
+		for i := range server.Approved.Others {
+			server.Approved.Others[i].Code = server.Approved.Code
+		}
 	}
 }
 

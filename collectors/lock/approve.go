@@ -109,9 +109,13 @@ func (e *entry) approveLaunch(target schemas.Target) error {
 		// The listing stays as it was approved, and so lacks what it did.
 		return err
 	}
-	// Only a launch that stays as it was approved can still lack anything.
-	e.Lacks = slices.DeleteFunc(slices.Clone(e.Lacks), func(record schemas.Record) bool { return ownsLaunch || record != schemas.RecordOfFields })
-	return errors.Join(err, e.approveCode(facts, ownsLaunch), e.approveAuth(facts, ownsLaunch))
+	// A launch that stays as it was approved still lacks what it did, and old facts have no tree to give.
+	e.Lacks = slices.DeleteFunc(slices.Clone(schemas.Records), func(record schemas.Record) bool {
+		isOfLaunch := record == schemas.RecordOfFields || record == schemas.RecordOfTree
+		stays := !ownsLaunch && isOfLaunch && slices.Contains(e.Lacks, record)
+		return !stays && (record != schemas.RecordOfTree || !facts.Live.Lacking(record))
+	})
+	return errors.Join(err, e.approveCode(target, ownsLaunch), e.approveAuth(facts, ownsLaunch))
 }
 
 // isLaunchedAs reports whether the approved launch is the server's, as far as that was recorded.
@@ -130,8 +134,9 @@ func (e *entry) isLaunchedAs(facts *schemas.Server) bool {
 	return schemas.SameJSON(string(was), string(is))
 }
 
-// approveCode pins the part of a launch's code that is known for certain.
-func (e *entry) approveCode(facts *schemas.Server, ownsLaunch bool) (err error) {
+// approveCode pins the part of a launch's code that is known for certain, and may not vary.
+func (e *entry) approveCode(target schemas.Target, ownsLaunch bool) (err error) {
+	facts := target.Server
 	if facts.Code == nil {
 		// Nobody looked at the code, so its pin stands unless the entry now runs none.
 		if ownsLaunch && facts.Launch.Command == "" {
@@ -139,24 +144,37 @@ func (e *entry) approveCode(facts *schemas.Server, ownsLaunch bool) (err error) 
 		}
 		return nil
 	}
-	code := schemas.Code{Files: facts.Code.Files}
-	if facts.Code.Unresolved == "" {
-		code.Releases = facts.Code.Releases
+	code := facts.Code.Pinned(facts.Launch)
+	earlier := schemas.Surface{Code: e.Code.definition()}.ApprovedCode()
+	// A command line takes no pin away from a config's entry.
+	if !ownsLaunch && len(code.Releases) == 0 {
+		code.Releases, code.Dependencies, code.Trees = earlier.Releases, earlier.Dependencies, earlier.Trees
 	}
-	// A file that loses its pin fails the next run that pins it. A package that does would pass at any release.
-	if len(code.Releases) == 0 && !ownsLaunch && e.Code != nil {
-		var earlier schemas.Code
-		if err := json.Unmarshal([]byte(e.Code.Definition.text), &earlier); err != nil {
-			return err
-		}
-		code.Releases = earlier.Releases
+	if target.Config == "" && len(earlier.Local) > 0 {
+		code.Local, code.Roots = earlier.Local, earlier.Roots
 	}
-	if len(code.Files)+len(code.Releases) == 0 {
+	// A mirror may give other times for the same releases, which is no reason for a new approval.
+	code.Releases, code.Dependencies = withTimesOf(earlier.Releases, code.Releases), withTimesOf(earlier.Dependencies, code.Dependencies)
+	if len(code.Files)+len(code.Local)+len(code.Releases) == 0 {
 		e.Code = nil
 		return nil
 	}
 	e.Code, err = renewOne(e.Code, code)
 	return err
+}
+
+func withTimesOf(earlier, releases []schemas.Release) []schemas.Release {
+	times := map[string]string{}
+	for _, r := range earlier {
+		times[r.ID()+r.Digest] = r.Published
+	}
+	releases = slices.Clone(releases)
+	for i, r := range releases {
+		if time, known := times[r.ID()+r.Digest]; known {
+			releases[i].Published = time
+		}
+	}
+	return releases
 }
 
 func (e *entry) approveAuth(facts *schemas.Server, ownsLaunch bool) (err error) {

@@ -46,7 +46,9 @@ func (l *Lock) differences(other *Lock, server string) (members []string) {
 			members = append(members, member)
 		}
 	}
-	if !slices.Equal(a.Lacks, b.Lacks) {
+	// Where a tree is recorded for the first time and there is one, the code differs.
+	isOfTree := func(record schemas.Record) bool { return record == schemas.RecordOfTree }
+	if !slices.Equal(slices.DeleteFunc(slices.Clone(a.Lacks), isOfTree), slices.DeleteFunc(slices.Clone(b.Lacks), isOfTree)) {
 		members = append(members, "lacks")
 	}
 	compare("views", sorted(a.Views), sorted(b.Views))

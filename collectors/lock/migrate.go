@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"mcppol.dev/mcppol/collectors/secret"
+	"mcppol.dev/mcppol/collectors/tree"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -26,8 +28,11 @@ func (s *storedEntry) migrate(key string, format int) (string, error) {
 	if s.Format != 0 && (s.Format != 1 || format != 2) {
 		return "", fmt.Errorf(`%s: "format" is %d, which this lock's format does not allow`, e.at, s.Format)
 	}
-	if format > 1 && s.Format == 0 {
+	if format > 2 {
 		return key, nil
+	}
+	if s.Format == 0 && format == 2 {
+		return key, e.migrateCode()
 	}
 	e.Lacks = schemas.Records
 	// Format 1 masked less. What it left in the clear must reach no output, so from here on it is gone.
@@ -48,6 +53,30 @@ func (s *storedEntry) migrate(key string, format int) (string, error) {
 		}
 	}
 	return key, nil
+}
+
+// migrateCode is for format 2, which pinned a launch's own packages and what `pin` named.
+func (e *entry) migrateCode() error {
+	if launch := e.launch(); launch.Command != "" || len(launch.Fields) > 0 {
+		e.Lacks = []schemas.Record{schemas.RecordOfTree}
+	}
+	code := schemas.Surface{Code: e.Code.definition()}.ApprovedCode()
+	if len(code.Files) == 0 {
+		return nil
+	}
+	MigrateFiles(code.Files)
+	text, _ := schemas.Marshal(code) // It was just read as JSON.
+	return e.Code.restate(schemas.Definition{JSON: string(text)})
+}
+
+// MigrateFiles takes out of the pinned files of format 2 what differs between two checkouts.
+func MigrateFiles(files map[string]string) {
+	for name, digest := range files {
+		files[name] = strings.TrimSuffix(digest, " executable")
+		if slices.ContainsFunc(strings.Split(name, "/"), tree.IsClutter) {
+			delete(files, name)
+		}
+	}
 }
 
 func (s section) mask(approvals []*approval, redactor *secret.Redactor) error {

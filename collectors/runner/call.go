@@ -11,7 +11,7 @@ import (
 
 // findCall returns the runner's call that the words make, or nil.
 func findCall(words []word) *call {
-	program := programName(words[0].text)
+	program := ProgramName(words[0].text)
 	for i := range runners {
 		for _, spelling := range runners[i].calls {
 			name, subcommand, _ := strings.Cut(spelling, " ")
@@ -26,23 +26,21 @@ func findCall(words []word) *call {
 	return nil
 }
 
-// run records the packages of a call, and writes their versions into its words.
+// run records the packages of a call, and rewrites its words if there is a start for it.
 func (r *reader) run(c *call, s scope) {
 	options := c.options(s)
 	c.checkOptions(options)
-	common := Fetch{Package: schemas.Package{Ecosystem: c.ecosystem}, Tool: c.tool, Program: c.words[0].text, Options: options, Env: s.assigned, Dir: s.dir}
-
 	first := len(r.found)
-	var edits []edit
+	common := Fetch{
+		Package: schemas.Package{Ecosystem: c.ecosystem}, Tool: c.tool, Program: c.words[0].text,
+		Flags: c.writtenFlags(), Options: options, Env: s.assigned, Dir: s.dir, call: first,
+	}
 	for _, at := range c.specs() {
 		fetch := common
 		fetch.Spec = c.text(at)
-		prefix := readSpec(&fetch, at.word == c.operand)
+		fetch.prefix = readSpec(&fetch, at.word == c.operand)
 		if c.ecosystem != OCI {
 			fetch.Registry = c.registry(options, fetch.Name)
-		}
-		if version := r.nextVersion(); version != "" && prefix != "" {
-			edits = append(edits, edit{place: at, text: prefix + version})
 		}
 		r.found = append(r.found, fetch)
 	}
@@ -52,14 +50,28 @@ func (r *reader) run(c *call, s scope) {
 	}
 	r.found[first].Command = c.chosenCommand()
 	r.doubt(first, c.problem)
+	r.search(c.arguments(), s, c.words[0].text+"'s package")
 
-	if len(edits) > 0 && r.cache != "" {
-		for _, at := range c.places(c.cache) {
-			edits = append(edits, edit{place: at, text: r.cache})
+	switch start := r.starts[first]; {
+	case start.Digest != "":
+		c.words[c.operand].becomes = &[]string{r.found[first].prefix + start.Digest}
+	case start.Program != nil:
+		for _, i := range c.own {
+			c.words[i].becomes = new([]string)
+		}
+		c.words[0].becomes = &start.Program
+	}
+}
+
+func (c *call) writtenFlags() (flags []string) {
+	for _, flag := range c.flags {
+		if flag.at == (place{}) {
+			flags = append(flags, flag.name)
+		} else {
+			flags = append(flags, flag.name+"="+flag.value)
 		}
 	}
-	apply(c.words, edits)
-	r.search(c.arguments(), s, c.words[0].text+"'s package")
+	return flags
 }
 
 // specs returns where the packages are named, the one that is run first.

@@ -59,18 +59,22 @@ func redirectsToFile(w word) bool {
 	return redirects && !strings.EqualFold(target, "nul")
 }
 
-func cmdEdits(words []word, tokens []token, command []word) []edit {
-	var edits []edit
+// cmdEdits carries the changes to a command's words over to cmd's own. A whole word changes at once, and a part of one by an edit.
+func cmdEdits(words []word, tokens []token, command []word) (edits []edit) {
 	for i, t := range tokens {
-		text := command[i].text
-		if text == t.text {
-			continue
+		switch {
+		case command[i].becomes == nil && command[i].text == t.text:
+		case t.text == words[t.at.word].text:
+			words[t.at.word].becomes = new(command[i].rewritten())
+		default:
+			parts := slices.Clone(command[i].rewritten())
+			for j, text := range parts {
+				if strings.ContainsAny(text, " &|<>^") {
+					parts[j] = `"` + text + `"`
+				}
+			}
+			edits = append(edits, edit{place: t.at, text: strings.Join(parts, " ")})
 		}
-		isWholeWord := t.text == words[t.at.word].text
-		if !isWholeWord && strings.ContainsAny(text, " &|<>^") {
-			text = `"` + text + `"`
-		}
-		edits = append(edits, edit{place: t.at, text: text})
 	}
 	return edits
 }

@@ -13,6 +13,8 @@ type call struct {
 	flags []flagUse
 	// operand is the index of the first word after the subcommand that is no flag, or 0.
 	operand int
+	// own holds the indexes of the words that the runner takes for itself, and does not pass on.
+	own []int
 	// problem is the first thing that was not understood.
 	problem string
 }
@@ -28,7 +30,7 @@ func readCall(r *runner, subcommand []string, words []word) *call {
 	c := &call{runner: r, words: words}
 	flagsEnded := false
 	for i := 1; i < len(words); i++ {
-		text := words[i].text
+		text, from, isPassedOn := words[i].text, i, false
 		switch {
 		case text == "--" && !flagsEnded:
 			flagsEnded = true
@@ -42,6 +44,11 @@ func readCall(r *runner, subcommand []string, words []word) *call {
 			// This may be the value of the unknown flag before it.
 		case c.operand == 0:
 			c.operand = i
+		default:
+			isPassedOn = true
+		}
+		for ; from <= i && !isPassedOn; from++ {
+			c.own = append(c.own, from)
 		}
 		if words[i].splits {
 			c.fail("the shell may split %q into several arguments", words[i].text)

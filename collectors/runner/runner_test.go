@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -157,26 +158,48 @@ func TestFind(t *testing.T) {
 }
 
 func TestRewrite(t *testing.T) {
+	starts := []Start{{Program: []string{"/a b/one"}}, {Program: []string{"sh", "two"}}}
 	for _, test := range [][2]string{
-		{`npx -y notes notes`, `npx -y notes@1.0.0 notes`},
-		{`npx --cache=old -p ours@npm:a@^1 --package=b@next x`, `npx --cache=new -p ours@npm:a@1.0.0 --package=b@2.0.0 x`},
-		{`uvx --with a>=1,<2 Notes[x]@latest`, `uvx --with a==2.0.0 Notes[x]@1.0.0`},
-		{`uvx -wa,b --from . x`, `uvx -wa==2.0.0,b --from . x`},
-		{`pipx run notes`, `pipx run notes==1.0.0`},
-		{`docker run localhost:5000/a:1 x`, `docker run localhost:5000/a@1.0.0 x`},
-		{`cmd /c 'npx "a@^1" && npx b'`, `cmd /c 'npx a@1.0.0 && npx b@2.0.0'`},
-		{`sh -c 'A=$B npx "a" $C; env uvx b'`, `sh -c "A=$B npx 'a@1.0.0' $C; env uvx 'b@2.0.0'"`},
+		{`npx -y notes notes -y`, `'/a b/one' notes -y`},
+		{`npx --cache old -p ours@npm:a@^1 --package=b@next -- x -- y`, `'/a b/one' -- y`},
+		{`npm exec --yes notes a --loglevel silent -- --b`, `'/a b/one' a --b`},
+		{`uv -q tool run -wa,b --from c x --port 1`, `'/a b/one' --port 1`},
+		{`env A=b pipx run notes c`, `env A=b '/a b/one' c`},
+		{`cmd /c npx -y a b`, `cmd /c '/a b/one' b`},
+		{`cmd /c 'npx "a@^1" x && npx b'`, `cmd /c '"/a b/one"  x && sh two '`},
+		{`sh -c 'A=$B npx "a" $C; env uvx b'`, `sh -c "A=\$B '/a b/one'  \$C; env 'sh' 'two' "`},
 		{`sh -c 'npx a; ./other'`, `sh -c 'npx a; ./other'`},
 	} {
 		line, _ := launch(t, test[0])
 		want, _ := launch(t, test[1])
-		if diff := cmp.Diff(want, Rewrite(line, []string{"1.0.0", "2.0.0"}, "new")); diff != "" {
+		if diff := cmp.Diff(want, Rewrite(line, starts)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", test[0], diff)
+		}
+	}
+	line := Rewrite(strings.Fields("docker run -i localhost:5000/a:1 x"), []Start{{Digest: aDigest}})
+	if got := strings.Join(line, " "); got != "docker run -i localhost:5000/a@"+aDigest+" x" {
+		t.Error(got)
+	}
+}
+
+func TestCommandsThatFetchByThemselves(t *testing.T) {
+	for written, fetches := range map[string]bool{
+		`uv run --with mcp[cli] mcp run server.py`: true, `uv --directory a run --with=b c`: true, `uv run https://a.example/s.py`: true,
+		`uv run server.py --with x`: false, `uv run --frozen notes`: false,
+		`deno run -A npm:notes`: true, `deno -A jsr:@a/b`: true, `deno run server.ts https://a.example`: false,
+		`go run a.example/b@latest`: true, `go run a.example/b@v1`: true, `go run a.example/b@v1.2.3`: false, `go run ./cmd/notes`: false,
+		`sh -c 'pip install -q notes && notes'`: true, `sh -c 'npm install && node a.js'`: true, `sh -c 'npm ci && node a.js'`: false,
+		`sudo docker compose -f a.yml run notes`: true, `nix run github:a/b`: true, `notes --mode nix`: false,
+	} {
+		line, _ := launch(t, written)
+		found := Find(line, nil)
+		if len(found) > 0 != fetches || fetches && found[0].Unparsed == "" {
+			t.Errorf("%s fetches %s", written, describe(found))
 		}
 	}
 }
 
-// FuzzRewrite checks that a rewritten command line fetches the same packages, each from a registry now pinned.
+// FuzzRewrite checks that a rewritten command line calls no runner that was understood.
 func FuzzRewrite(f *testing.F) {
 	for _, test := range launches {
 		line, _ := launch(f, test[0])
@@ -185,19 +208,9 @@ func FuzzRewrite(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		line := strings.Split(text, "\x00")
 		before := Find(line, nil)
-		var versions []string
-		for _, fetch := range before {
-			versions = append(versions, map[string]string{NPM: "9.8.7", PyPI: "9.8.7", OCI: aDigest}[fetch.Ecosystem])
-		}
-		after := Find(Rewrite(line, versions, ""), nil)
-		if len(after) != len(before) {
-			t.Fatalf("%q fetches %s, and once rewritten %s", line, describe(before), describe(after))
-		}
-		for i, fetch := range before {
-			inRegistry := fetch.Unparsed == "" && (fetch.Ecosystem == OCI || !strings.Contains(fetch.Name, ":"))
-			if after[i].Name != fetch.Name || (inRegistry && after[i].Version != versions[i]) || (fetch.Pinned && fetch.Unparsed != "") {
-				t.Errorf("%q fetches %s, and once rewritten %s", line, describe(before), describe(after))
-			}
+		after := Find(Rewrite(line, slices.Repeat([]Start{{Program: []string{"true"}}}, len(before))), nil)
+		if slices.ContainsFunc(after, func(fetch Fetch) bool { return fetch.Unparsed == "" }) {
+			t.Errorf("%q fetches %s, and once rewritten %s", line, describe(before), describe(after))
 		}
 	})
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"strings"
 
@@ -161,8 +162,11 @@ func (sc *script) start(command *syntax.CallExpr, words []word, s scope) {
 			continue
 		}
 		at := place{word: sc.word, start: int(arg.Pos().Offset()), end: int(arg.End().Offset())}
-		quoted := "'" + strings.ReplaceAll(words[i].text, "'", `'\''`) + "'"
-		sc.edits = append(sc.edits, edit{place: at, text: quoted})
+		var quoted []string
+		for _, text := range words[i].rewritten() {
+			quoted = append(quoted, "'"+strings.ReplaceAll(text, "'", `'\''`)+"'")
+		}
+		sc.edits = append(sc.edits, edit{place: at, text: strings.Join(quoted, " ")})
 	}
 }
 
@@ -207,4 +211,12 @@ func unescape(text string, quoted bool) string {
 		out.WriteByte(text[i])
 	}
 	return out.String()
+}
+
+// Expand fills in a word's variables and its leading tilde, as a shell would.
+func Expand(text string, env map[string]string) string {
+	if text == "~" || strings.HasPrefix(text, "~/") {
+		text = "$HOME" + text[1:]
+	}
+	return os.Expand(text, func(name string) string { return env[name] })
 }

@@ -41,6 +41,7 @@ var (
 // it, names that release of the same package. That is "" for a package that no registry holds.
 func readSpec(f *Fetch, isOperand bool) (prefix string) {
 	spec := strings.TrimSpace(f.Spec)
+	f.Requirement = spec
 	if at := unknown().FindStringIndex(spec); at != nil {
 		readIncomplete(f, spec[:at[0]], spec[at[0]:])
 		return ""
@@ -155,8 +156,12 @@ func readPyPI(f *Fetch, spec string, isOperand bool) (prefix string) {
 		return ""
 	}
 	f.Name = strings.ToLower(pypiDividers().ReplaceAllString(name, "-"))
-	if isOperand && f.Tool == "uv" {
-		return name + extras + "@"
+	f.Executable = name
+	switch {
+	case f.Pinned && hasAt:
+		f.Requirement = name + extras + "==" + f.Version
+	case hasAt:
+		f.Requirement = name + extras
 	}
 	return name + extras + "=="
 }

@@ -25,8 +25,8 @@ type runner struct {
 	registries, configs string
 	// opaque are the settings that can bring in packages which the command line does not show.
 	opaque string
-	// script names the flag whose value is a shell's command line, and cache the one that names a cache folder.
-	script, cache string
+	// script names the flag whose value is a shell's command line.
+	script string
 	// entrypoint names the flag that replaces an image's own command.
 	entrypoint string
 
@@ -41,13 +41,13 @@ var runners = []runner{
 	{
 		calls: []string{"npx"}, tool: "npm", ecosystem: NPM,
 		switches: npmSwitches + " --no-install", settings: npmSettings + " --package|-p --shell",
-		from: "--package", script: "--call", cache: "--cache",
+		from: "--package", script: "--call",
 		registries: "--registry", configs: "--userconfig --globalconfig --prefix", readsNPMConfig: true,
 	},
 	{
 		calls: []string{"npm exec", "npm x"}, tool: "npm", ecosystem: NPM,
 		switches: npmSwitches + " --no", settings: npmSettings + " --package",
-		from: "--package", script: "--call", cache: "--cache",
+		from: "--package", script: "--call",
 		registries: "--registry", configs: "--userconfig --globalconfig --prefix", readsNPMConfig: true,
 		trailingFlags: true,
 	},
@@ -72,7 +72,7 @@ var runners = []runner{
 	{
 		calls: []string{"uvx", "uv tool run", "uv tool uvx"}, tool: "uv", ecosystem: PyPI,
 		switches: uvSwitches, settings: uvSettings, clusters: true,
-		from: "--from", with: "--with", cache: "--cache-dir",
+		from: "--from", with: "--with",
 		registries: "--index --extra-index-url --default-index --index-url --find-links", configs: "--config-file",
 		opaque: "--with-editable --with-requirements --overrides",
 		variables: map[string]string{

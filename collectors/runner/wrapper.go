@@ -19,14 +19,15 @@ func (r *reader) command(words []word, s scope) bool {
 	}
 	s.depth++
 	if s.depth > maxDepth {
-		r.found = append(r.found, Fetch{Package: schemas.Package{Unparsed: "too many commands stand inside each other"}})
+		r.add(Fetch{Package: schemas.Package{Unparsed: "too many commands stand inside each other"}})
 		return true
 	}
+	r.commands = append(r.commands, Command{Words: texts(words), Dir: s.dir})
 	if c := findCall(words); c != nil {
 		r.run(c, s)
 		return true
 	}
-	switch programName(words[0].text) {
+	switch ProgramName(words[0].text) {
 	case "exec", "command", "nohup":
 		return r.command(words[1:], s)
 	case "env":
@@ -40,8 +41,8 @@ func (r *reader) command(words []word, s scope) bool {
 	return false
 }
 
-// programName is a command without its folder, and without what Windows ignores.
-func programName(command string) string {
+// ProgramName is a command without its folder, and without what Windows ignores.
+func ProgramName(command string) string {
 	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
 	for _, extension := range []string{".exe", ".cmd", ".bat", ".ps1"} {
 		name = strings.TrimSuffix(name, extension)
@@ -81,12 +82,17 @@ func (r *reader) search(words []word, s scope, program string) {
 	}
 	for i := range fields {
 		// The bound keeps the search linear.
-		c := findCall(fields[i:min(len(fields), i+256)])
+		command := fields[i:min(len(fields), i+256)]
+		if fetcher := findFetcher(command); fetcher != "" {
+			r.add(Fetch{Package: schemas.Package{Unparsed: fetcher + " fetches code by itself"}})
+			return
+		}
+		c := findCall(command)
 		if c == nil || len(c.specs()) == 0 {
 			continue
 		}
 		fetch := Fetch{Package: schemas.Package{Ecosystem: c.ecosystem}, Tool: c.tool, Program: fields[i].text, Spec: c.text(c.specs()[0]), Dir: s.dir}
-		r.found = append(r.found, fetch)
+		r.add(fetch)
 		r.doubt(len(r.found)-1, fmt.Sprintf("%s is started through %s", fields[i].text, program))
 		return
 	}

@@ -25,6 +25,9 @@ func environment(outside map[string]string) map[string]string {
 	// With a new cache, npm would look for its own update at every start.
 	setVariable(env, "npm_config_update_notifier", "false")
 	setVariable(env, "UV_CACHE_DIR", cacheInside)
+	if env["PYTHONPYCACHEPREFIX"] != "" {
+		env["PYTHONPYCACHEPREFIX"] = homeInside + "/.cache/bytecode"
+	}
 	if pythons := managedPythons(outside); pythons != "" {
 		env["UV_PYTHON_INSTALL_DIR"] = pythons
 	}

@@ -181,3 +181,18 @@ func TestTheScratchIsSharedAndThenRemoved(t *testing.T) {
 		t.Errorf("the scratch is still there: %v", err)
 	}
 }
+
+func TestNothingInTheStoreOpensAnotherPath(t *testing.T) {
+	m := newMachine(t)
+	private := Plant(t, filepath.Join(m.home, "private", "run.sh"), "#!/bin/sh\n")
+	Plant(t, filepath.Join(m.home, "private", "package.json"), "{}")
+	tree := filepath.Join(m.home, ".cache", "tree")
+	Plant(t, filepath.Join(tree, "package.json"), "{}")
+	m.link(filepath.Join(tree, "node"), private)
+	m.needs = Needs{Installed: []string{tree}}
+	box := m.box(Options{})
+	script := `cat "$1/package.json"; touch "$1/new" 2>/dev/null || echo unwritable; test -e "$0" || echo hidden`
+	if got := m.output(box, m.command(box, "/bin/sh", "-c", script, filepath.Join(tree, "node"), tree)); got != "{}unwritable hidden" {
+		t.Error(got)
+	}
+}

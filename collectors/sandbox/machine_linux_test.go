@@ -39,6 +39,7 @@ func Plant(t testing.TB, path, text string) string {
 
 // machine is a home folder with a project in it, and a temporary folder.
 type machine struct {
+	needs Needs
 	testing.TB
 	home, project, temp string
 }
@@ -98,7 +99,7 @@ func (m machine) shell(box *Box, script string) proc.Spec {
 }
 
 func (m machine) start(box *Box, program proc.Spec) (*proc.Process, error) {
-	confined, err := box.Confine(m.Context(), program)
+	confined, err := box.Confine(program, m.needs)
 	if err != nil {
 		return nil, err
 	}

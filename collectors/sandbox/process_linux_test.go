@@ -94,7 +94,7 @@ func TestAFailedSetUpIsAnErrorOfTheStart(t *testing.T) {
 func TestAContainerBehindAShellIsRefused(t *testing.T) {
 	m := newMachine(t)
 	box := m.box(Options{})
-	_, err := box.Confine(t.Context(), m.shell(box, "exec podman run -i notes"))
+	_, err := box.Confine(m.shell(box, "exec podman run -i notes"), Needs{})
 	if err == nil || !strings.Contains(err.Error(), "which podman starts outside it") {
 		t.Errorf("got %v", err)
 	}

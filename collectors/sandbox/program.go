@@ -29,16 +29,17 @@ var packageMarkers = []string{"package.json", "deno.json", "pyproject.toml", "se
 // programFiles finds the files that make up one program.
 type programFiles struct {
 	*layout
-	program proc.Spec
-	seen    map[string]bool
+	program   proc.Spec
+	installed []string
+	seen      map[string]bool
 }
 
 // addProgram shows a program's command, its scripts and their interpreters. No other
 // argument opens anything: a server that is given the path of a key does not get the key.
-func (l *layout) addProgram(program proc.Spec) {
-	p := programFiles{layout: l, program: program, seen: map[string]bool{}}
+func (l *layout) addProgram(program proc.Spec, needs Needs) {
+	p := programFiles{layout: l, program: program, installed: needs.Installed, seen: map[string]bool{}}
 	p.addCommand(program.Command)
-	for _, name := range interpreters {
+	for _, name := range slices.Concat(interpreters, needs.Commands) {
 		p.addCommand(name)
 	}
 	for _, fetch := range fetches(program) {
@@ -62,7 +63,7 @@ func (p programFiles) addCommand(name string) {
 // addFile shows an executable or a script, with what it needs to run.
 func (p programFiles) addFile(path string) {
 	target, links, err := follow(path)
-	if err != nil || p.seen[path] {
+	if err != nil || p.seen[path] || slices.ContainsFunc(p.installed, func(folder string) bool { return within(path, folder) }) {
 		return
 	}
 	p.seen[path] = true

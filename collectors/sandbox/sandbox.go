@@ -8,7 +8,6 @@
 package sandbox
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +20,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"mcppol.dev/mcppol/collectors/proc"
+	"mcppol.dev/mcppol/collectors/runner"
 )
 
 // The scratch folders have fixed names inside, so that a listing that mentions one is the same on every run.
@@ -48,9 +48,7 @@ type Options struct {
 type Box struct {
 	Options
 	scratch string
-	// used is set once a program may have run.
-	used   bool
-	warned bool
+	warned  bool
 }
 
 // plan is what the confining step is told. The program's arguments and variables travel beside it.
@@ -118,27 +116,28 @@ func (b *Box) Remove() error {
 	return os.RemoveAll(b.scratch)
 }
 
+// Needs is what one program gets beyond the box's options.
+type Needs struct {
+	// Installed are folders of the store. They are a stranger's, so no link or #! line in them opens anything else.
+	Installed []string
+	// Writes lets the program change those.
+	Writes bool
+	// Commands are shown with all that they need to run.
+	Commands []string
+}
+
 // Confine returns a program that runs the given one in the box. Starting it fails if the box cannot be set up.
-func (b *Box) Confine(ctx context.Context, program proc.Spec) (proc.Spec, error) {
+func (b *Box) Confine(program proc.Spec, needs Needs) (proc.Spec, error) {
 	if client := containerClient(program); client != "" {
 		return proc.Spec{}, fmt.Errorf("it cannot confine a container, which %s starts outside it; "+
 			"give this server a `skip` or a run without the sandbox, and confine it with flags such as --network=none and --read-only", client)
 	}
-	program.Args = withScratchCache(program)
 	program.Env = environment(program.Env)
-	// Only the first program is fetched for. After it, the scratch may hold settings that a fetch must not obey.
-	if b.Offline && !b.used {
-		if err := b.fillCache(ctx, program); err != nil {
-			return proc.Spec{}, err
-		}
-	}
-	b.used = true
-	if b.Offline {
-		setVariable(program.Env, "npm_config_offline", "true")
-		setVariable(program.Env, "UV_OFFLINE", "1")
-	}
-	return b.wrap(program, program, b.Offline)
+	return b.wrap(program, needs)
 }
+
+// fetches returns the packages that a program's command line leaves to a runner.
+func fetches(program proc.Spec) []runner.Fetch { return runner.Find(program.Line(), nil) }
 
 // containerClient returns the name of the program through which a launch uses a container, or "".
 func containerClient(program proc.Spec) string {
@@ -154,14 +153,14 @@ func containerClient(program proc.Spec) string {
 	return ""
 }
 
-// wrap returns the confining step for a program, which sees what the server would.
-func (b *Box) wrap(program, server proc.Spec, offline bool) (proc.Spec, error) {
-	mounts, err := b.mounts(server)
+// wrap returns the confining step for a program.
+func (b *Box) wrap(program proc.Spec, needs Needs) (proc.Spec, error) {
+	mounts, err := b.mounts(program, needs)
 	if err != nil {
 		return proc.Spec{}, err
 	}
 	// This encoder refuses a path that is not UTF-8, where the standard one would change it.
-	encoded, err := json.Marshal(plan{Offline: offline, Stage: b.scratch, Mounts: mounts, Dir: realPath(program.Dir)})
+	encoded, err := json.Marshal(plan{Offline: b.Offline, Stage: b.scratch, Mounts: mounts, Dir: realPath(program.Dir)})
 	if err != nil {
 		return proc.Spec{}, err
 	}
@@ -170,12 +169,12 @@ func (b *Box) wrap(program, server proc.Spec, offline bool) (proc.Spec, error) {
 	program.Command = "/proc/self/exe"
 	program.Dir = "/"
 	program.Env = disguised(program.Env)
-	program.Start = starter(offline)
+	program.Start = starter(b.Offline)
 	return program, nil
 }
 
 // mounts returns all that a server sees of the machine's files.
-func (b *Box) mounts(server proc.Spec) ([]mount, error) {
+func (b *Box) mounts(server proc.Spec, needs Needs) ([]mount, error) {
 	files := newLayout(b.Secret)
 	files.addSystem()
 	for _, folder := range []string{b.Project, server.Dir} {
@@ -187,7 +186,13 @@ func (b *Box) mounts(server proc.Spec) ([]mount, error) {
 				"allow what the server needs with --sandbox-read", "folder", realPath(folder))
 		}
 	}
-	files.addProgram(server)
+	files.addProgram(server, needs)
+	access := map[bool]kind{false: readable, true: writable}[needs.Writes]
+	for _, folder := range needs.Installed {
+		if err := files.allow(folder, access); err != nil {
+			return nil, err
+		}
+	}
 	for _, path := range b.Read {
 		if err := files.allow(path, readable); err != nil {
 			return nil, err

@@ -2,14 +2,19 @@
 package tree
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -19,14 +24,13 @@ import (
 //
 // An entry says what decides how the file runs, and nothing that differs between two checkouts:
 //
-//	sha256:HEX                 a file
-//	sha256:HEX executable      one with an execute bit
-//	link to KEY                a symbolic link to something that has entries of its own
+//	sha256:HEX    a file, with LF for each CRLF if it is text
+//	link to KEY   a symbolic link to something that has entries of its own
 //	broken link, special file, empty folder
 //
 // A link that leads elsewhere stands for what it leads to. Inside a folder,
-// .git is left out, as is each file for which skip returns true.
-func Digests(ctx context.Context, digests map[string]string, root, name string, skip func(fs.FileInfo) bool) error {
+// whatever [IsClutter] is left out, as is each path for which skip returns true.
+func Digests(ctx context.Context, digests map[string]string, root, name string, skip func(path string) bool) error {
 	resolved, err := RealPath(root)
 	if err != nil {
 		return err
@@ -58,7 +62,7 @@ func RealPath(path string) (string, error) {
 type walker struct {
 	digests map[string]string
 	entries int
-	skip    func(fs.FileInfo) bool
+	skip    func(path string) bool
 	// roots holds the key of each real path at which a walk began.
 	roots map[string]string
 }
@@ -80,8 +84,6 @@ func (w *walker) add(ctx context.Context, file, key string) error {
 	switch {
 	case err != nil:
 		return err
-	case w.skip(info):
-		return nil
 	case info.Mode()&fs.ModeSymlink != 0:
 		return w.addLink(ctx, file, key)
 	case info.IsDir():
@@ -95,9 +97,6 @@ func (w *walker) add(ctx context.Context, file, key string) error {
 	if err != nil {
 		return err
 	}
-	if info.Mode()&0o111 != 0 {
-		digest += " executable"
-	}
 	w.record(key, digest)
 	return nil
 }
@@ -108,14 +107,20 @@ func (w *walker) addFolder(ctx context.Context, folder, key string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if entry.Name() == ".git" {
+		file := filepath.Join(folder, entry.Name())
+		if IsClutter(entry.Name()) || w.skip(file) {
 			continue
 		}
-		if err := w.add(ctx, filepath.Join(folder, entry.Name()), path.Join(key, entry.Name())); err != nil {
+		if err := w.add(ctx, file, path.Join(key, entry.Name())); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// IsClutter reports whether a name is one that tools leave in any folder.
+func IsClutter(name string) bool {
+	return slices.Contains([]string{".git", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}, name)
 }
 
 func (w *walker) addLink(ctx context.Context, link, key string) error {
@@ -142,7 +147,7 @@ func (w *walker) keyOf(resolved string) (key string, covered bool) {
 			return path.Join(root, key), true
 		}
 		parent := filepath.Dir(resolved)
-		if parent == resolved || filepath.Base(resolved) == ".git" {
+		if parent == resolved || IsClutter(filepath.Base(resolved)) || w.skip(resolved) {
 			return "", false
 		}
 		key = path.Join(filepath.Base(resolved), key)
@@ -161,8 +166,40 @@ func fileDigest(ctx context.Context, name string) (string, error) {
 	defer stop()
 
 	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", err
+	content := bufio.NewReaderSize(file, 64<<10)
+	// Git takes a file for text, and may give it other line ends, unless its start has a NUL.
+	start, _ := content.Peek(8000)
+	if bytes.IndexByte(start, 0) >= 0 {
+		_, err = io.Copy(hash, content)
+	} else {
+		err = copyWithLF(hash, content)
 	}
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), nil
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), err
+}
+
+func copyWithLF(to hash.Hash, from *bufio.Reader) error {
+	for {
+		chunk, err := from.ReadSlice('\r')
+		chunk, endsInCR := bytes.CutSuffix(chunk, []byte("\r"))
+		to.Write(chunk)
+		if next, _ := from.Peek(1); endsInCR && string(next) != "\n" {
+			to.Write([]byte("\r"))
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
+}
+
+// Upwards returns a folder and each one above it.
+func Upwards(folder string) []string {
+	folders := []string{folder}
+	for filepath.Dir(folder) != folder {
+		folder = filepath.Dir(folder)
+		folders = append(folders, folder)
+	}
+	return folders
 }

@@ -9,7 +9,7 @@ import (
 checks: hardening: rules: "unpinned-package": rule.#Server & {
 	severity: "medium"
 	summary:  "A runner such as npx, uvx or docker is told to run a package without an exact version."
-	details:  "Each start may fetch and run a new release. Only a digest pins an image. A command line that is not understood never counts as pinned. An exact version does not pin the package's own dependencies."
+	details:  "Each start may fetch and run a new release. Only a digest pins an image. A command line that is not understood never counts as pinned. An exact version does not hold a host to the package's approved dependencies."
 	remedy:   "name one release, as in package@1.2.3 or image@sha256:DIGEST"
 	path:     "/launch/args"
 	server:   _

@@ -38,7 +38,11 @@ package rule
 	launchChanges: [...#LaunchChange] @needs(approved)
 	// The packages that differ from the approved ones. There are none until code.known.
 	packageChanges: [...#PackageChange] @needs(approved)
-	// The pinned files that do.
+	// The dependencies that do.
+	dependencyChanges: #DependencyChanges @needs(approved)
+	// Whether there are dependencies or local files that are not compared, because an older release wrote the approval or the facts.
+	codeUnrecorded: bool @needs(approved)
+	// The pinned files that differ.
 	fileChanges: #FileChanges @needs(approved)
 	// What differs between the approved serverInfo and the live one.
 	infoChanges: [...#Change] @needs(approved,live)

@@ -23,6 +23,10 @@ package rule
 	"package": #Package
 	// That package, and every other that the runner is told to fetch.
 	packages: [...#Package]
+	// Whether the guard starts it, so that it runs its approved packages whatever a registry has today.
+	guarded: bool
+	// What the entry knowingly leaves unpinned, such as "/dependencies".
+	varies: [...string]
 }
 
 #Pair: {
@@ -41,7 +45,7 @@ package rule
 }
 
 #Package: {
-	// It is "" if the launch names no package.
+	// It is "" if the launch names no package, or fetches code in a way that mcppol cannot follow.
 	ecosystem: "npm" | "pypi" | "oci" | ""
 	// The package that is really fetched, whatever alias it is given.
 	name: string
@@ -79,9 +83,16 @@ package rule
 #Code: {
 	// Whether it was looked up, which happens in a trusted run once the launch has passed.
 	known: bool @always()
+	// Those of the packages that the launch names.
 	releases: [...#Release]
-	// Why the launch's packages could not be resolved.
+	// The rest of their trees, at any depth and for every platform.
+	dependencies: [...#Release]
+	// Why some of the code cannot be pinned.
 	unresolved: string @always()
+	// Why a host that starts the launch itself may get other code than this.
+	uncertain: string @always()
+	// The pinned files and folders. A folder's name ends in a slash.
+	roots: [...string] @always()
 	// How many local files are pinned.
 	fileCount: int @always()
 }
@@ -92,6 +103,28 @@ package rule
 	version:   string
 	// The digest that its registry gives.
 	digest: string
+	// When it was published, as in "2027-01-31T09:30:00Z", or "" if its registry does not say.
+	published: string
+	// How many whole days old it was when the day of this run began, in UTC. It is -1 if that is not known, as in an approval.
+	ageDays: int
+	// Whether installing it runs code.
+	installScripts: bool
+}
+
+#DependencyChanges: {
+	// How many packages differ.
+	count: int
+	// Their names.
+	added: [...string]
+	updated: [...string]
+	removed: [...string]
+	// Each NAME@VERSION that has other content than was approved under that version.
+	replaced: [...string]
+	// Each NAME@VERSION of the whole tree that has install scripts, and had none.
+	newScripts: [...string]
+	// The versions and digests of the packages that differ, by name.
+	approved: _
+	live:     _
 }
 
 #PackageChange: {
@@ -129,9 +162,9 @@ package rule
 	inUse: bool @always()
 	// Whether it has an entry for this server.
 	hasEntry: bool @always()
-	// What the release that approved it did not record: "fields", "masked", "code", "serverInfo", "skills" or "issuer".
+	// What the release that approved it did not record: "fields", "masked", "code", "serverInfo", "skills", "issuer" or "tree".
 	lacks: [...string] @always()
-	// It is 0 with no entry, 1 if the entry lacks anything, and otherwise the lock's format.
+	// It is 0 with no entry, and otherwise the last format that lacked what the entry does.
 	format: int @always()
 	// What was approved.
 	launch: #Launch

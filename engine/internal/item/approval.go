@@ -41,6 +41,8 @@ func (a *approval) format() int {
 	switch {
 	case a.facts.State != schemas.Read:
 		return 0
+	case len(a.facts.Lacks) == 1 && a.facts.Lacking(schemas.RecordOfTree):
+		return 2
 	case len(a.facts.Lacks) > 0:
 		return 1
 	}

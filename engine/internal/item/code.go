@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
@@ -23,37 +24,148 @@ func (c code) Field(name string) any {
 	switch name {
 	case "unresolved":
 		return c.Unresolved
+	case "uncertain":
+		return c.Uncertain
 	case "fileCount":
-		return len(c.Files)
+		return len(c.Files) + len(c.Local)
+	case "roots":
+		return c.Roots
+	case "releases":
+		return c.records(c.Releases)
+	case "dependencies":
+		return c.records(c.Dependencies)
 	}
-	var releases []Record
-	for _, r := range c.Releases {
-		releases = append(releases, Record{"ecosystem": r.Ecosystem, "name": r.Name, "version": r.Version, "digest": r.Digest})
+	return nil
+}
+
+func (c code) records(releases []schemas.Release) (records []Record) {
+	for _, r := range releases {
+		records = append(records, Record{
+			"ecosystem": r.Ecosystem, "name": r.Name, "version": r.Version, "digest": r.Digest,
+			"published": r.Published, "ageDays": c.ageInDays(r), "installScripts": r.InstallScripts,
+		})
+	}
+	return records
+}
+
+// ageInDays counts the whole days up to the start of the one on which the code was found. It is -1 if either time is not known.
+func (c code) ageInDays(r schemas.Release) int {
+	published, publishedErr := time.Parse(time.RFC3339, r.Published)
+	observed, err := time.Parse(time.DateOnly, c.Observed)
+	if publishedErr != nil || err != nil {
+		return -1
+	}
+	return max(0, int(observed.Sub(published)/(24*time.Hour)))
+}
+
+// codePair is the approved code beside today's, each without what cannot be compared.
+type codePair struct {
+	approved, live schemas.Code
+	// isUnrecorded is set if one side has dependencies or local files of which the other's release kept no record.
+	isUnrecorded bool
+}
+
+// pairedCode has nothing on either side until today's code has been looked at.
+func (s *server) pairedCode() *codePair {
+	if s.code != nil {
+		return s.code
+	}
+	facts := s.target.Server
+	s.code = new(codePair)
+	if facts.Code == nil {
+		return s.code
+	}
+	approved := *cmp.Or(s.approved.code(), new(schemas.Code))
+	live := facts.Code.Pinned(facts.Launch)
+	if facts.Code.Unresolved != "" {
+		approved.Releases = nil
+	}
+	if len(live.Releases) == 0 || facts.Launch.Lets(schemas.VariesDependencies) {
+		approved.Dependencies = nil
+	}
+	// The files of a command line are the user's own.
+	if s.target.Config == "" {
+		approved.Local = nil
+	}
+	if facts.Approved.Lacking(schemas.RecordOfTree) || facts.Live.Lacking(schemas.RecordOfTree) {
+		s.code.isUnrecorded = len(approved.Trees)+len(approved.Local)+len(live.Trees)+len(live.Local) > 0
+		approved.Dependencies, approved.Local, live.Dependencies, live.Local = nil, nil, nil, nil
+		// An approval of that time was also given to a package that could not be pinned.
+		if len(approved.Releases) == 0 {
+			s.code.isUnrecorded, live.Releases = s.code.isUnrecorded || len(live.Releases) > 0, nil
+		}
+	}
+	// Without a tree, the digest of a Python release was taken over other files.
+	if (len(approved.Trees) == 0) != (len(live.Trees) == 0) {
+		approved.Releases = withLivePythonDigests(approved, live)
+	}
+	s.code.approved, s.code.live = approved, live
+	return s.code
+}
+
+// withLivePythonDigests returns the approved releases. A Python release of the same version has today's digest.
+func withLivePythonDigests(approved, live schemas.Code) []schemas.Release {
+	releases := slices.Clone(approved.Releases)
+	for i, r := range releases {
+		j := slices.IndexFunc(live.Releases, func(other schemas.Release) bool { return other.ID() == r.ID() })
+		if r.Ecosystem == "pypi" && j >= 0 {
+			releases[i].Digest = live.Releases[j].Digest
+		}
 	}
 	return releases
 }
 
-// packageChanges pairs the packages of an approval with today's, as rule.#PackageChange. It has none until today's are resolved.
-func packageChanges(approved, current *schemas.Code) (changes []Record) {
-	if current == nil || current.Unresolved != "" {
-		return nil
-	}
-	before, after := releasesByName(cmp.Or(approved, new(schemas.Code))), releasesByName(current)
+// packageChanges pairs the packages that the launch names, as rule.#PackageChange.
+func (p *codePair) packageChanges() (changes []Record) {
+	before, after := releasesByName(p.approved.Releases), releasesByName(p.live.Releases)
 	for _, name := range namesThatDiffer(before, after) {
 		changes = append(changes, Record{"name": name, "how": how(before[name], after[name]), "approved": before[name], "live": after[name]})
 	}
 	return changes
 }
 
+// dependencyChanges is rule.#DependencyChanges.
+func (p *codePair) dependencyChanges() Record {
+	before, after := releasesByName(p.approved.Dependencies), releasesByName(p.live.Dependencies)
+	names := namesThatDiffer(before, after)
+	byHow := map[string][]string{}
+	for _, name := range names {
+		what := how(before[name], after[name])
+		byHow[what] = append(byHow[what], name)
+	}
+
+	digests, hadScripts := map[string]string{}, map[string]bool{}
+	for _, r := range slices.Concat(p.approved.Releases, p.approved.Dependencies) {
+		digests[r.ID()], hadScripts[r.Name] = r.Digest, hadScripts[r.Name] || r.InstallScripts
+	}
+	var replaced, scripts []string
+	for _, r := range p.live.Dependencies {
+		if digest, known := digests[r.ID()]; known && digest != r.Digest {
+			replaced = append(replaced, r.ID())
+		}
+	}
+	for _, r := range slices.Concat(p.live.Releases, p.live.Dependencies) {
+		if r.InstallScripts && !hadScripts[r.Name] && !p.isUnrecorded {
+			scripts = append(scripts, r.ID())
+		}
+	}
+	return Record{
+		"count": len(names), "added": byHow["added"], "updated": byHow["modified"], "removed": byHow["removed"],
+		"replaced": replaced, "newScripts": scripts, "approved": digestsOf(names, before), "live": digestsOf(names, after),
+	}
+}
+
 // fileChanges is rule.#FileChanges. A folder may have very many files, and CUE takes quadratic time over a list of records.
 type fileChanges struct{ approved, live map[string]string }
 
-// changedFiles has none unless today's code has been looked at.
-func changedFiles(approved, current *schemas.Code) fileChanges {
-	if current == nil {
-		return fileChanges{}
+func (p *codePair) fileChanges() fileChanges {
+	all := func(c schemas.Code) map[string]string {
+		files := map[string]string{}
+		maps.Copy(files, c.Local)
+		maps.Copy(files, c.Files)
+		return files
 	}
-	return fileChanges{approved: cmp.Or(approved, new(schemas.Code)).Files, live: current.Files}
+	return fileChanges{approved: all(p.approved), live: all(p.live)}
 }
 
 func (c fileChanges) Field(name string) any {
@@ -83,10 +195,10 @@ func digestsOf(files []string, all map[string]string) json.RawMessage {
 	return text
 }
 
-func releasesByName(c *schemas.Code) map[string]string {
+func releasesByName(all []schemas.Release) map[string]string {
 	releases := map[string]string{}
-	for _, r := range c.Releases {
-		// One launch may name a package twice.
+	for _, r := range all {
+		// A tree may have several versions of a package.
 		if releases[r.Name] != "" {
 			releases[r.Name] += ", "
 		}

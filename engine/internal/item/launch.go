@@ -15,6 +15,7 @@ import (
 type launch struct {
 	schemas.Launch
 	packages []schemas.Package
+	guarded  bool
 	// shown is the launch without its digests, once it has been needed.
 	shown *definition
 }
@@ -51,6 +52,10 @@ func (l *launch) Field(name string) any {
 	case "fields", "settings":
 		members, _ := l.definition().members()[name].(map[string]any)
 		return scalars(members)
+	case "guarded":
+		return l.guarded
+	case "varies":
+		return l.Varies()
 	case "credentials":
 		return l.credentials()
 	case "package":

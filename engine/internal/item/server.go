@@ -22,6 +22,7 @@ type server struct {
 	budget   budget
 	others   []*surface
 	info     *entry
+	code     *codePair
 	err      error
 }
 
@@ -30,7 +31,7 @@ func Server(target schemas.Target) Target { return newServer(target) }
 
 func newServer(target schemas.Target) *server {
 	facts := target.Server
-	s := &server{target: target, launch: &launch{Launch: facts.Launch, packages: facts.Packages}, approved: approval{facts: &facts.Approved}, entries: map[*schemas.ListKind][]*entry{}}
+	s := &server{target: target, launch: &launch{Launch: facts.Launch, packages: facts.Packages, guarded: facts.Guarded}, approved: approval{facts: &facts.Approved}, entries: map[*schemas.ListKind][]*entry{}}
 	s.selected = map[selection][]Item{}
 	s.surfaces[Declared] = newSurface(&facts.Declared)
 	s.surfaces[Approved] = newSurface(&facts.Approved)
@@ -126,9 +127,13 @@ func (s *server) Field(name string) any {
 	case "code":
 		return code{facts.Code}
 	case "packageChanges":
-		return packageChanges(s.approved.code(), facts.Code)
+		return s.pairedCode().packageChanges()
+	case "dependencyChanges":
+		return s.pairedCode().dependencyChanges()
+	case "codeUnrecorded":
+		return s.pairedCode().isUnrecorded
 	case "fileChanges":
-		return changedFiles(s.approved.code(), facts.Code)
+		return s.pairedCode().fileChanges()
 	case "auth":
 		return auth{facts.Auth}
 	case "lock":

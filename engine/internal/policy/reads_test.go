@@ -83,7 +83,7 @@ func TestARuleNeedsWhatItReads(t *testing.T) {
 func TestFindings(t *testing.T) {
 	const named = `{"command":"","ecosystem":"npm","name":"bad","pinned":false,"registry":"","unparsed":"","version":""}`
 	const wholeLaunch = `{"address":{"host":"","loopback":false,"origin":"","scheme":""},"args":["bad"],"command":"npx","credentials":[],"cwd":"","env":[],"envFile":"",` +
-		`"fields":[],"headers":[],"package":` + named + `,"packages":[` + named + `],"settings":[],"transport":"stdio","url":""}`
+		`"fields":[],"guarded":false,"headers":[],"package":` + named + `,"packages":[` + named + `],"settings":[],"transport":"stdio","url":"","varies":[]}`
 	for body, want := range map[string][]Hit{
 		`expected: 1, actual: tool.server.launch.args`: {{"message": `"is bad"`, "expected": "1", "actual": `["bad"]`}},
 		`each: []`: {{"message": `"is bad"`}},

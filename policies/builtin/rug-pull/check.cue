@@ -21,13 +21,8 @@ checks: "rug-pull": {
 		beforeStart: true
 		server:      _
 		given:       server.code.unresolved != ""
-		when:        len(_pinned) > 0 || _namesUnknown && len(server.lock.code.releases) > 0
-
-		// A runner behind a variable names no package until it is expanded.
-		_namesUnknown: len(_named) == 0 || list.Contains(_named, "")
-		_named: [for p in server.launch.packages {p.name}]
-		_pinned: [for release in server.lock.code.releases if list.Contains(_named, release.name) {release.name}]
-		message: "its package is pinned, and cannot be resolved: \(server.code.unresolved)"
+		when:        server.lock.hasEntry && !list.Contains(server.launch.varies, "/code")
+		message:     "its code cannot be pinned: \(server.code.unresolved); if it is meant to run unpinned, give its entry in a config `varies: [\"/code\"]`"
 	}
 
 	// Another issuer than the configured one is a finding even where nothing is approved.
@@ -48,10 +43,15 @@ checks: "rug-pull": {
 		launch: rule.#Server & {server: _, when: server.approved.present && server.fromConfig}
 		"package": rule.#Server & {
 			server: _
-			given:  server.code.known && server.code.unresolved == ""
+			given:  server.code.known && server.code.unresolved == "" && server.code.uncertain == ""
 			// Pinned files do not make up for a package that is not pinned.
-			_pinsFilesAlone: server.lock.code.fileCount > 0 && len(server.code.releases) == 0
+			_pinsFilesAlone: server.lock.code.fileCount > 0 && server.code.fileCount > 0 && len(server.code.releases) == 0
 			when:            len(server.lock.code.releases) > 0 || _pinsFilesAlone
+		}
+		dependencies: rule.#Server & {
+			server: _
+			given:  server.code.known && server.code.unresolved == "" && server.code.uncertain == ""
+			when:   len(server.lock.code.dependencies) > 0 && !server.codeUnrecorded
 		}
 		issuer: rule.#Server & {server: _, when: server.lock.auth.issuer != "" && server.auth.issuer != ""}
 	}
@@ -60,7 +60,7 @@ checks: "rug-pull": {
 		server: _
 		when:   len(_lacks) > 0
 		// Only a config's entry is held to its approved launch.
-		_lacks: [for record in server.lock.lacks if record != "fields" || server.fromConfig {_words[record]}]
+		_lacks: [for record in server.lock.lacks if (record != "fields" || server.fromConfig) && (record != "tree" || server.codeUnrecorded) {_words[record]}]
 		_words: {
 			fields:     "the entry's other fields and settings"
 			masked:     "masked values"
@@ -68,14 +68,24 @@ checks: "rug-pull": {
 			serverInfo: "serverInfo"
 			skills:     "skills"
 			issuer:     "the issuer"
+			tree:       "the dependencies and local files"
 		}
 		message: "its approval is from a release that did not record \(strings.Join(_lacks, ", ")); renew it with `mcppol approve`"
 	}
-	notes: "package-not-pinned": rule.#Server & {
-		server: _
-		given:  server.approved.present && len(server.launch.packages) > 0
-		when:   len(server.lock.code.releases) == 0
-		message: "its package is not pinned" + [if server.code.unresolved != "" {": \(server.code.unresolved)"}, "; approve it again to pin it"][0]
+	gaps: "facts-incomplete": rule.#Server & {
+		server:  _
+		when:    server.codeUnrecorded && !list.Contains(server.lock.lacks, "tree")
+		message: "its facts are from a release that did not record the dependencies and local files; collect them again"
+	}
+	gaps: "runner-unknown": rule.#Server & {
+		server:  _
+		when:    server.lock.hasEntry && server.code.uncertain != ""
+		message: "\(server.code.uncertain), so a host that starts it unguarded may run other code; use npx or uvx, or name an exact version and let /dependencies vary"
+	}
+	notes: varies: rule.#Server & {
+		server:  _
+		when:    server.lock.hasEntry && len(server.launch.varies) > 0
+		message: "its entry lets this vary, so it is not pinned: \(strings.Join(server.launch.varies, ", "))"
 	}
 	notes: "code-not-compared": rule.#Server & {
 		server:  _
@@ -116,15 +126,14 @@ checks: "rug-pull": {
 				message: "has \(field), which only states MCP's default, and which the protocol revision of its approval does not define"
 			}]
 		}
-		// The lock has no pin to hold these to, or the launch no longer names them.
 		"package-unpinned": rule.#Server & {
 			server: _
 			when:   len(each) > 0
-			each: [for c in server.packageChanges if c.how == "removed" || len(server.lock.code.releases) == 0 {
-				path: "/code/packages"
-				expected: [if c.approved != "" {"\(c.name) \(c.approved)"}, null][0]
-				actual: [if c.live != "" {"\(c.name) \(c.live)"}, null][0]
-				message: [if c.how == "removed" {"no longer has the pinned package \(c.name)"}, "runs \(c.name), for which no release was pinned before"][0]
+			each: [for c in server.packageChanges if c.how == "removed" {
+				path:     "/code/packages"
+				expected: "\(c.name) \(c.approved)"
+				actual:   null
+				message:  "no longer has the pinned package \(c.name)"
 			}]
 		}
 	}

@@ -10,14 +10,20 @@ import (
 checks: "rug-pull": rules: "package-changed": rule.#Server & {
 	severity:    "critical"
 	summary:     "The launch would run other code than was approved."
-	details:     "A new release can keep its listing and change what its tools do. The package's version and its registry's digest are compared before anything is started, and so are the files under `pin`. The package's dependencies and a remote server's code are not pinned."
+	details:     "A new release can keep its listing and change what its tools do. The package's version and its registry's digest are compared before anything is started, and so are the local files that the entry or its `pin` names. A remote server's code is not pinned."
 	remedy:      "review the new code and accept it with `mcppol approve`, or name the approved version in the entry"
 	beforeStart: true
 	server:      _
 	when:        len(_packages)+server.fileChanges.count > 0
 
-	// An approval that pins no package is noted, and fails nothing.
-	_packages: [for c in server.packageChanges if c.how != "removed" && len(server.lock.code.releases) > 0 {c}]
+	_packages: [for c in server.packageChanges if c.how != "removed" {c}]
+	_tree: (_#treeChanges & {changes: {
+		added:      server.dependencyChanges.added
+		updated:    server.dependencyChanges.updated
+		removed:    server.dependencyChanges.removed
+		replaced:   server.dependencyChanges.replaced
+		newScripts: server.dependencyChanges.newScripts
+	}}).text
 	_named: list.Take(server.fileChanges.files, 10)
 	_more: [if server.fileChanges.count > len(_named) {", and \(server.fileChanges.count-len(_named)) more"}, ""][0]
 
@@ -36,16 +42,17 @@ checks: "rug-pull": rules: "package-changed": rule.#Server & {
 				if c.how == "added" {"would run \(c.name) \(now), which was never approved"},
 				if was == now {"\(c.name) \(now) has other content than was approved"},
 				"would run \(c.name) \(now), and \(was) was approved",
-			][0]
+			][0] + [if _tree != "" {"; \(_tree)"}, ""][0]
 		},
 		if server.fileChanges.count > 0 {
 			path: "/code/files"
 			remedy: [
-				if server.code.fileCount == 0 {"give the same `pin` or --pin as when it was approved"},
+				if server.code.fileCount == 0 && !server.fromConfig {"give the same `pin` or --pin as when it was approved"},
 				"review the files and accept them with `mcppol approve`, or restore them",
 			][0]
 			message: [
-				if server.code.fileCount == 0 {"its approval pins files, and this run pins none with `pin` or --pin"},
+				if server.code.fileCount == 0 && !server.fromConfig {"its approval pins files, and this run pins none with `pin` or --pin"},
+				if server.lock.code.fileCount == 0 && len(server.code.roots) > 0 {"runs local code that was never approved: \(strings.Join(server.code.roots, ", ")) (files: \(server.code.fileCount))"},
 				"pinned files differ: \(strings.Join(_named, ", "))\(_more)",
 			][0]
 		},
@@ -74,7 +81,13 @@ checks: "rug-pull": rules: "package-changed": rule.#Server & {
 		approvedCode: releases: [_#notes & {version: "1.0.15", digest: "sha512-a"}]
 		code: approvedCode
 	}
-	quiet: "an approval that pins no package": _#running & {
+	fires: "an approval that pins no package": _#running & {
+		code: releases: [_#notes & {version: "1.0.16", digest: "sha512-b", installScripts: true}]
+		code: dependencies: [{ecosystem: "npm", name: "pad", version: "1.0.0", digest: "sha512-c"}]
+		want: [{message: "would run notes 1.0.16, which was never approved; dependencies: 1 new (pad); new install scripts: notes@1.0.16"}]
+	}
+	quiet: "code that may vary": _#running & {
+		launch: {command: "npx", args: ["notes"], settings: "mcppol.varies": ["/code"]}
 		code: releases: [_#notes & {version: "1.0.16", digest: "sha512-b"}]
 	}
 }

@@ -42,7 +42,6 @@ func (a *app) eval() *cobra.Command {
 		outputs outputFlags
 		terms   termFlags
 		label   string
-		quiet   bool
 	)
 	cmd := &cobra.Command{
 		Use:   "eval [flags] [-- COMMAND ARG...]",
@@ -66,7 +65,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 			if err := outputs.spare(run.Inputs()); err != nil {
 				return err
 			}
-			progress := newProgress(a.stderr, run.Size(), quiet)
+			progress := newProgress(a.stderr, run.Size(), target.quiet)
 			report, err := run.Eval(cmd.Context(), label, progress.done)
 			progress.clear()
 			if err != nil {
@@ -83,7 +82,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 	f.BoolVar(&terms.options.AllowSkip, "allow-skip", false, "pass although a target did not answer, or all its checks were skipped")
 	f.StringVar(&target.request.Shard, "shard", "", "judge part `I/N` of the targets, counting from 1")
 	f.StringVar(&label, "label", "", "a `name` for this report, such as its repository's, so that merge can join it to others")
-	f.BoolVarP(&quiet, "quiet", "q", false, "show no progress")
+	f.BoolVarP(&target.quiet, "quiet", "q", false, "show no progress")
 	return cmd
 }
 

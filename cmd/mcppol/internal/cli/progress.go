@@ -51,3 +51,12 @@ func (p *progress) clear() {
 		fmt.Fprint(p.to, clearLine)
 	}
 }
+
+// sayProgress writes news of a download on a line of its own.
+func (a *app) sayProgress(line string) {
+	line = "mcppol: " + line
+	if isTerminal(a.stderr) {
+		line = clearLine + line
+	}
+	fmt.Fprintln(a.stderr, line)
+}

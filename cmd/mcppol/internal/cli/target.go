@@ -15,6 +15,7 @@ import (
 
 // targetFlags say what to look at, and are shared by every command that looks.
 type targetFlags struct {
+	quiet   bool
 	request gate.Request
 	direct  directFlags
 	servers serverFlags
@@ -66,6 +67,9 @@ func (a *app) open(ctx context.Context, t *targetFlags, purpose gate.Purpose) (*
 func (a *app) request(t *targetFlags) (gate.Request, error) {
 	request := t.request
 	request.Logger = a.logger
+	if !t.quiet {
+		request.Progress = a.sayProgress
+	}
 	var err error
 	if request.Servers, err = t.servers.settings(); err != nil {
 		return request, err

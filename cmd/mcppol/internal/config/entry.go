@@ -37,7 +37,7 @@ type ownEntry struct {
 // entryFields are the fields of #ServerEntry that need no more than decoding.
 type entryFields struct {
 	Command, EnvFile, Cwd, URL, Live, Declared string
-	Args                                       []string
+	Args, Varies                               []string
 	Headers                                    map[string]string
 	Skip                                       *schemas.Skip
 	Allow                                      *allowFields
@@ -79,6 +79,11 @@ func (e *ownEntry) decode(d *data, v cue.Value) error {
 	e.pin = oneOrMany(field(v, "pin"))
 	if slices.Contains(e.pin, "") {
 		return e.problem("has an empty path in pin")
+	}
+	for _, part := range e.fields.Varies {
+		if part != schemas.VariesCode && part != schemas.VariesDependencies {
+			return e.problem(fmt.Sprintf("has %q in varies, which takes %q and %q", part, schemas.VariesCode, schemas.VariesDependencies))
+		}
 	}
 	if e.fields.Skip == nil {
 		return nil
@@ -173,6 +178,9 @@ func (e *ownEntry) addTo(s *collectors.Server, adopt func(string) string) {
 			s.Pin = append(s.Pin, e.pathFrom(s.Dir, path))
 		}
 		pinSetting(s, "pin", e.pin)
+	}
+	if len(f.Varies) > 0 {
+		pinSetting(s, "varies", slices.Compact(slices.Sorted(slices.Values(f.Varies))))
 	}
 	if e.sandbox != "" {
 		s.Sandbox.Mode = e.sandbox

@@ -99,7 +99,7 @@ func (r *Run) reviewApproval(ctx context.Context, approval lock.Update, before, 
 	if err != nil {
 		return nil, err
 	}
-	review.Notes = append(review.Notes, unpinned(approval.Servers)...)
+	review.Notes = append(review.Notes, uncertain(approval.Servers)...)
 	return review, nil
 }
 
@@ -132,13 +132,10 @@ func (r *Run) refusal(ctx context.Context, m *member, o outcome) []Problem {
 			return []Problem{{Text: target.Name + " is not approved: " + objection, Silent: true}}
 		}
 	}
-	// Saved facts may bring a declaration, which is no part of an approval, and a pin that is given up cannot fail.
+	// Saved facts may bring a declaration, which is no part of an approval.
 	server := *target.Server
-	if gaveUp := gaveUpPin(server.Approved.Packages, server.Packages); gaveUp || server.Declared.State != schemas.Absent {
+	if server.Declared.State != schemas.Absent {
 		server.Declared = schemas.Surface{State: schemas.Absent}
-		if gaveUp {
-			server.Approved.Code = schemas.Definition{}
-		}
 		target.Server = &server
 		verdict = r.judge.Judge(ctx, target)
 	}
@@ -193,11 +190,11 @@ func hasTool(s *schemas.Server, name string) bool {
 	return false
 }
 
-// unpinned says which servers were approved without their packages.
-func unpinned(servers []schemas.Target) (notes []string) {
+// uncertain says which servers will only pass behind the guard.
+func uncertain(servers []schemas.Target) (notes []string) {
 	for _, target := range servers {
-		if code := target.Server.Code; code != nil && code.Unresolved != "" {
-			notes = append(notes, fmt.Sprintf("the package of %s is not pinned: %s", target.Name, code.Unresolved))
+		if code := target.Server.Code; code != nil && code.Uncertain != "" {
+			notes = append(notes, fmt.Sprintf("only the guard can hold %s to its approved code: %s", target.Name, code.Uncertain))
 		}
 	}
 	return notes

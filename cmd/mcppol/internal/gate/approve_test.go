@@ -89,12 +89,12 @@ func TestADiffSaysWhatAnEditedLockLetsThrough(t *testing.T) {
 	for want, edited := range map[string]string{
 		"the package of notes is no longer pinned": lockOf(2, launch, auth, info),
 		"the issuer of notes is no longer pinned":  lockOf(2, launch, code, info),
-		"the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer": lockOf(1, launch, code, auth, info),
+		"the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer, tree": lockOf(1, launch, code, auth, info),
 		"the approval of notes differs in its serverInfo, in a way that no rule reports":                                  lockOf(2, launch, code, auth),
 	} {
 		p.want(p.diff(lockOf(2, launch, code, auth, info), edited), "exit 1", want)
 	}
-	p.want(p.diff("", lockOf(1)), "exit 1", "the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer")
+	p.want(p.diff("", lockOf(1)), "exit 1", "the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer, tree")
 	p.want(p.diff(`{"version": 2, "servers": {}, "bundles": {"a@v1": "x", "b@v1": "x"}}`, `{"version": 2, "servers": {}, "bundles": {"b@v1": "y", "c@v1": "y"}}`),
 		"exit 1", "the bundle b@v1 is now pinned at y, and was at x", "the bundle c@v1 is newly pinned, at y", "the bundle a@v1 is no longer pinned")
 }

@@ -45,6 +45,8 @@ type Request struct {
 	Jobs     int
 	Evidence bool
 	Logger   hclog.Logger
+	// Progress, if set, is told of downloads.
+	Progress func(line string)
 	// Now is the clock. The default is the system's.
 	Now func() time.Time
 }
@@ -118,7 +120,7 @@ func Open(ctx context.Context, request Request, purpose Purpose) (*Run, error) {
 	}
 	r.notes = append(r.notes, r.policies.notes...)
 	r.collector = &collectors.Collector{
-		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger,
+		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger, Progress: request.Progress,
 		Lock: r.lock, SkipDeclarations: !purpose.needsDeclarations,
 	}
 	if err := r.enlist(ctx); err != nil {

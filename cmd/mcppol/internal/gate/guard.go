@@ -54,6 +54,7 @@ func OpenGuard(ctx context.Context, request Request) (*Guard, error) {
 		return nil, err
 	}
 	g.started, g.name = *server, server.KeyIn(run.lock)
+	g.started.Guarded = true
 	g.terms = &Terms{run: run, declared: server.Declared}
 	g.watch = newWatch(run.watched(server), began, request.now())
 	return g, nil
@@ -113,7 +114,7 @@ func (g *Guard) Connect(ctx context.Context, options mcp.Options, observe bool) 
 		entry.Skip = nil
 	}
 	server := run.collector.Describe(entry)
-	connection, err := server.Vet(ctx, object).ResolveApproved(ctx).Vet(ctx, object).Connect(ctx, options)
+	connection, err := server.Vet(ctx, object).Resolve(ctx).Vet(ctx, object).Connect(ctx, options)
 	if err != nil {
 		server.Close()
 		return nil, refusals, fmt.Errorf("%s: %w", g.name, err)

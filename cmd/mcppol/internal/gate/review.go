@@ -122,7 +122,7 @@ func changedTerms(c lock.Comparison) (notes []string) {
 	if len(codeBefore.Releases) > 0 && len(codeAfter.Releases) == 0 {
 		note("the package of %s is no longer pinned", c.Name)
 	}
-	if len(codeBefore.Files) > 0 && len(codeAfter.Files) == 0 {
+	if len(codeBefore.Files)+len(codeBefore.Local) > 0 && len(codeAfter.Files)+len(codeAfter.Local) == 0 {
 		note("the files of %s are no longer pinned", c.Name)
 	}
 	if c.Before.Auth.JSON != "" && c.After.Auth.JSON == "" {

@@ -35,17 +35,9 @@ func (r *Run) vetAsIfApproved(ctx context.Context, target schemas.Target) string
 	if file := r.forgottenPin(target); file != "" {
 		return fmt.Sprintf("as its approval pins %s, which no --pin covers; give the same --pin, or delete its entry from %s", file, r.lockPath)
 	}
-	earlier := server.Approved
 	server.Approved = schemas.Surface{State: schemas.Read, Source: r.lockPath, Launch: asApproved(server.Launch), Packages: server.Packages}
-	switch {
-	case server.Code == nil:
-	case server.Code.Unresolved == "" || gaveUpPin(earlier.Packages, server.Packages):
-		server.Approved.Code = asApproved(server.Code)
-	default:
-		// A package that was pinned must not lose its pin because a registry is down.
-		code := earlier.ApprovedCode()
-		code.Files = server.Code.Files
-		server.Approved.Code = asApproved(code)
+	if server.Code != nil {
+		server.Approved.Code = asApproved(server.Code.Pinned(server.Launch))
 	}
 	target.Server = &server
 	return r.judge.Objection(ctx, target)
@@ -68,14 +60,6 @@ func (r *Run) forgottenPin(target schemas.Target) string {
 		}
 	}
 	return ""
-}
-
-// gaveUpPin reports whether a launch has been edited into one whose package cannot be told, as by putting
-// another program in front of its runner. No registry will ever resolve that, so it is approved without a pin.
-func gaveUpPin(approved, today []schemas.Package) bool {
-	isUnnamed := func(p schemas.Package) bool { return p.Name == "" }
-	wasNamed := len(approved) > 0 && !slices.ContainsFunc(approved, isUnnamed)
-	return wasNamed && slices.ContainsFunc(today, isUnnamed)
 }
 
 func asApproved(fact any) schemas.Definition {

@@ -34,6 +34,9 @@ func inventory(r *engine.Report, options Options) ([]byte, error) {
 			for _, p := range t.Packages {
 				components = append(components, component(t, p))
 			}
+			for _, release := range t.Dependencies {
+				components = append(components, dependency(t, release))
+			}
 		}
 	}
 	components = joinComponents(components)
@@ -129,6 +132,12 @@ func component(t *engine.Target, p engine.Package) cdx.Component {
 	// Two servers may have been given different contents under one version.
 	c.BOMRef = strings.TrimSpace(cmp.Or(c.PackageURL, "package:"+p.Name+"@"+p.Version) + " " + p.Digest)
 	c.Hashes = hashes(p.Digest)
+	return c
+}
+
+func dependency(t *engine.Target, release schemas.Release) cdx.Component {
+	c := component(t, engine.Package{Package: schemas.Package{Ecosystem: release.Ecosystem, Name: release.Name}, Resolved: release.Version, Digest: release.Digest})
+	c.Type = cdx.ComponentTypeLibrary
 	return c
 }
 

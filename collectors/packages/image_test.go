@@ -1,4 +1,6 @@
-package registry
+//go:build unix
+
+package packages
 
 import (
 	"net/http"
@@ -8,6 +10,8 @@ import (
 
 	"cuelabs.dev/go/oci/ociregistry/ocimem"
 	"cuelabs.dev/go/oci/ociregistry/ociserver"
+
+	"mcppol.dev/mcppol/collectors/secret"
 )
 
 func TestImage(t *testing.T) {
@@ -27,6 +31,9 @@ func TestImage(t *testing.T) {
 	}))
 	defer server.Close()
 	m := newMachine(t, "HOST", strings.TrimPrefix(server.URL, "http://"))
+	for _, engine := range []string{"docker", "podman"} {
+		m.write("bin/"+engine, "#!/bin/sh\nexit 1")
+	}
 
 	m.expect("docker run HOST/team/notes", "!401")
 	m.expect("podman run --creds me:hunter2 HOST/team/notes", "latest")
@@ -36,14 +43,20 @@ func TestImage(t *testing.T) {
 	m.write("bin/docker-credential-test", "#!/bin/sh\n"+`read -r host; [ "$host" = HOST ] && echo '{"Username": "me", "Secret": "hunter2"}'`)
 	m.expect("docker --config logins run HOST/team/notes", "latest")
 
-	m.learnt = nil
+	m.redactor = new(secret.Redactor)
 	m.write(".docker/config.json", `{"auths": {"HOST": {"auth": "bWU6aHVudGVyMg=="}}}`)
-	if answer := m.expect("docker run HOST/team/notes", "latest"); answer.Digest != string(pushed.Digest) || answer.Exact != answer.Digest {
+	if answer := m.expect("docker run HOST/team/notes", "latest"); answer.Releases[0].Digest != string(pushed.Digest) {
 		t.Errorf("got %+v, want %s", answer, pushed.Digest)
 	}
 	m.expectLearnt("hunter2")
 	m.expect("docker run HOST/team/notes:gone", "!404")
 	m.expect("docker run --pull never HOST/team/notes", "!runs a local image")
+
+	t.Log("on the containerd store, an image that was built here has a digest too")
+	for digest, want := range map[string]string{string(pushed.Digest): "latest", "sha256:" + strings.Repeat("0", 64): "!comes from no registry"} {
+		m.write("bin/docker", "#!/bin/sh\n"+`echo '[{"RepoDigests": ["HOST/team/notes@`+digest+`"]}]'`)
+		m.expect("docker run HOST/team/notes", want)
+	}
 }
 
 func TestShortImageNames(t *testing.T) {
@@ -63,7 +76,7 @@ func TestShortImageNames(t *testing.T) {
 	if len(asked) > 0 {
 		t.Fatal("a registry was asked for a local image")
 	}
-	m.write("bin/docker", "#!/bin/sh\n"+`echo '[{"RepoDigests": ["notes@sha256:00"]}]'`)
+	m.write("bin/docker", "#!/bin/sh\n"+`echo '[{"RepoDigests": ["notes@sha256:`+strings.Repeat("0", 64)+`"]}]'`)
 	m.expect("docker run notes", "!Forbidden")
 	if host := <-asked; host != hubHost+":443" {
 		t.Errorf("asked for %s", host)

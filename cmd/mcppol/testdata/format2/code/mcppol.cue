@@ -1,0 +1,1 @@
+servers: weather: {command: "sh", args: ["start.sh"], pin: ["lib"]}

@@ -1,0 +1,341 @@
+// Package local finds the code on this machine that a command line would run: its scripts and commands, the
+// folders of their own that hold them, what they import, and the lock files of their dependencies. It runs nothing.
+//
+// This file reads the command line, languages.go knows each language's files, and imports.go follows imports.
+package local
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcppol.dev/mcppol/collectors/proc"
+	"mcppol.dev/mcppol/collectors/runner"
+	"mcppol.dev/mcppol/collectors/tree"
+	"mcppol.dev/mcppol/schemas"
+)
+
+// Finder gathers the code of one entry. Every path is absolute.
+type Finder struct {
+	// Config is the file that has the entry. A folder that holds it is a project, and no server's own.
+	Config string
+	// Env holds the variables of the command line.
+	Env map[string]string
+
+	// Found are files, and folders that count but for what [Finder.LeavesOut].
+	Found []Found
+	// Scripts holds the text of each script of a package.json that is run. Their paths end in "#" and the script's name.
+	Scripts map[Found]string
+	// Floating says why some dependencies are only chosen at the start, and Fetching why other code is.
+	Floating, Fetching []string
+
+	// data holds the files that the server is given, and that are no code.
+	data map[string]bool
+	// scanned holds the files whose imports have been followed.
+	scanned map[string]bool
+}
+
+// Found is a file or a folder of code.
+type Found struct {
+	Path string
+	// IsFixed marks one that the entry reaches by an absolute path, and not from its own folder.
+	IsFixed bool
+}
+
+// place is where a command runs, and how the path that is being followed was reached.
+type place struct {
+	dir     string
+	isFixed bool
+	// modules are the folders in which Python looks for one.
+	modules []string
+}
+
+// at returns a word's path, and the place from which to go on.
+func (p place) at(word string) (string, place) {
+	if filepath.IsAbs(word) {
+		p.isFixed = true
+		return filepath.Clean(word), p
+	}
+	return filepath.Join(p.dir, word), p
+}
+
+// AddLine adds the code of a command line that is started in a folder.
+func (f *Finder) AddLine(line []string, dir Found) {
+	if f.data == nil {
+		f.data, f.scanned, f.Scripts = map[string]bool{}, map[string]bool{}, map[Found]string{}
+	}
+	start := place{dir: dir.Path, isFixed: dir.IsFixed}
+	for _, value := range f.Env {
+		f.noteData(value, start)
+	}
+	for _, command := range runner.Commands(line) {
+		words := make([]string, len(command.Words))
+		for i, word := range command.Words {
+			words[i] = runner.Expand(word, f.Env)
+		}
+		f.addCommand(words, start.in(runner.Expand(command.Dir, f.Env)))
+	}
+	// NODE_OPTIONS can load a script before any other.
+	f.addArguments(strings.Fields(f.Env["NODE_OPTIONS"]), start)
+}
+
+// AddPackage adds a package that a runner finds on this machine.
+func (f *Finder) AddPackage(found Found) {
+	if !isFolder(found.Path) {
+		f.addScript(found.Path, place{isFixed: found.IsFixed})
+		return
+	}
+	f.addProject(found.Path, place{dir: found.Path, isFixed: found.IsFixed})
+}
+
+func (p place) in(dir string) place {
+	dir, p = p.at(dir)
+	p.dir = dir
+	return p
+}
+
+func (f *Finder) addCommand(words []string, p place) {
+	program, args := runner.ProgramName(words[0]), words[1:]
+	if dir := flagValue(args, folderFlags[program]...); dir != "" {
+		p = p.in(dir)
+	}
+	for _, folder := range append(filepath.SplitList(f.Env["PYTHONPATH"]), ".", "src") {
+		path, _ := p.at(folder)
+		p.modules = append(p.modules, path)
+	}
+	f.addProgram(words[0], p)
+	f.addArguments(args, p)
+	switch {
+	case slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, program) && f.addPackageScript(program, args, p):
+	case slices.Contains([]string{"uv", "poetry", "pdm", "pipenv"}, program) && slices.Contains(args, "run"):
+		f.addPythonRun(program, args[slices.Index(args, "run")+1:], p)
+	case program == "cargo" && slices.Contains(args, "run"):
+		f.addProject(p.dir, p)
+	case isInterpreter(program):
+		f.addOperand(args, p)
+	}
+}
+
+// folderFlags are those with which a program goes to another project.
+var folderFlags = map[string][]string{
+	"uv": {"--directory", "--project"}, "poetry": {"--directory", "-C"}, "go": {"-C"},
+	"npm": {"--prefix", "-C"}, "pnpm": {"--dir", "-C"}, "yarn": {"--cwd"}, "bun": {"--cwd"},
+}
+
+// flagValue returns that of the first of some flags that is given, or "".
+func flagValue(args []string, flags ...string) string {
+	for i, arg := range args {
+		name, value, isAttached := strings.Cut(arg, "=")
+		switch {
+		case !slices.Contains(flags, name):
+		case isAttached:
+			return value
+		case i+1 < len(args):
+			return args[i+1]
+		}
+	}
+	return ""
+}
+
+// addProgram adds a command that is named by its path, or that a PATH which leads into the project finds.
+// One that is installed on the machine differs from one machine to the next.
+func (f *Finder) addProgram(command string, p place) {
+	path, from := p.at(command)
+	if !strings.ContainsAny(command, `/\`) {
+		var err error
+		path, err = proc.Find(command, p.dir, f.Env["PATH"])
+		isInProject := slices.ContainsFunc(filepath.SplitList(f.Env["PATH"]), func(folder string) bool {
+			return !filepath.IsAbs(folder) && filepath.Join(p.dir, folder) == filepath.Dir(path)
+		})
+		if err != nil || !isInProject {
+			return
+		}
+	}
+	name := runner.ProgramName(command)
+	isInstalled := isInterpreter(name) || tool().MatchString(name) || systemFolder().MatchString(filepath.ToSlash(path))
+	// In the project, a program that has an interpreter's name may be anything.
+	if isFile(path) && (!isInstalled || !from.isFixed && !isDependency(path)) {
+		f.addScript(path, from)
+	}
+}
+
+// addArguments adds each that is a script, whichever program it is given to.
+func (f *Finder) addArguments(args []string, p place) {
+	for _, arg := range args {
+		if _, value, isAttached := strings.Cut(arg, "="); isAttached && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
+		// Some servers are named as server.py:app.
+		path, from := p.at(objectSuffix().ReplaceAllString(strings.TrimPrefix(arg, "file://"), "$1"))
+		if languageOf(path) != nil && isFile(path) {
+			f.addScript(path, from)
+		} else {
+			f.noteData(arg, p)
+		}
+	}
+}
+
+var objectSuffix = pattern(`(\.py):\w+$`)
+
+func (f *Finder) noteData(word string, p place) {
+	if path, _ := p.at(word); word != "" && languageOf(path) == nil {
+		f.data[path] = true
+	}
+}
+
+// addOperand adds what an interpreter is told to run, which need not look like a script.
+func (f *Finder) addOperand(args []string, p place) {
+	for i, arg := range args {
+		path, from := p.at(arg)
+		switch {
+		case arg == "-m" && i+1 < len(args):
+			f.addPythonProject(p.dir, p)
+			f.addModule(args[i+1], p)
+		case slices.Contains([]string{"-c", "-e", "--eval", "-p"}, arg):
+			// The code is in the entry itself.
+		case strings.HasPrefix(arg, "-"), arg == "", i > 0 && slices.Contains(dataFlags, args[i-1]):
+			continue
+		case isFile(path):
+			f.addScript(path, from)
+		case isFile(path + ".js"):
+			f.addScript(path+".js", from)
+		case isFolder(path):
+			f.addProject(path, from)
+		default:
+			// It may be a subcommand, or a flag's value.
+			continue
+		}
+		if i == 0 || !slices.Contains(loadingFlags, args[i-1]) {
+			return
+		}
+	}
+}
+
+// An interpreter's own flags may be followed by a path. With the second kind that is code, and the script is still to come.
+var (
+	dataFlags    = []string{"--env-file", "--directory", "--cwd", "-C", "--config", "--cert"}
+	loadingFlags = []string{"-r", "--require", "--import", "--loader", "-I", "-cp", "-classpath"}
+)
+
+// addScript adds a file of code, with all that belongs to it.
+func (f *Finder) addScript(path string, p place) {
+	if isDependency(path) && f.addInstalled(path, p) {
+		return
+	}
+	f.add(path, p)
+	delete(f.data, path)
+	language := languageOfScript(path)
+	if language == nil {
+		return
+	}
+	// A script runs from where it really is.
+	if target, err := os.Readlink(path); err == nil {
+		path, p = place{dir: filepath.Dir(path), isFixed: p.isFixed, modules: p.modules}.at(target)
+	}
+	p.modules = append([]string{filepath.Dir(path)}, p.modules...)
+	if folder := f.ownFolder(filepath.Dir(path)); folder != "" {
+		f.addFolder(folder, p)
+	}
+	f.followImports(path, p)
+	f.addLockFiles(language.lockFiles, filepath.Dir(path), p)
+}
+
+// ownFolder returns the package that holds a script's folder, or else that folder. It is "" if that holds much else.
+func (f *Finder) ownFolder(folder string) string {
+	for _, above := range tree.Upwards(folder) {
+		if f.isShared(above) {
+			break
+		}
+		if hasManifest(above) {
+			return above
+		}
+	}
+	// A host's settings stand in such a folder as .claude.
+	if name := filepath.Base(folder); f.isShared(folder) || strings.HasPrefix(name, ".") || slices.Contains(commonFolders, name) {
+		return ""
+	}
+	return folder
+}
+
+// commonFolders are where people keep scripts that have nothing to do with each other.
+var commonFolders = []string{"bin", "scripts", "Desktop", "Documents", "Downloads"}
+
+func (f *Finder) isShared(folder string) bool {
+	holds := func(path string) bool { return path != "" && slices.Contains(tree.Upwards(path), folder) }
+	return holds(f.Config) || holds(f.Env["HOME"]) || holds(f.Env["USERPROFILE"]) || holds(os.TempDir())
+}
+
+func (f *Finder) add(path string, p place) {
+	if !slices.ContainsFunc(f.Found, func(found Found) bool { return found.Path == path }) {
+		f.Found = append(f.Found, Found{Path: path, IsFixed: p.isFixed})
+	}
+}
+
+// addFolder adds one, and whatever its files import from outside it.
+func (f *Finder) addFolder(folder string, p place) {
+	if f.scanned[folder] {
+		return
+	}
+	f.scanned[folder] = true
+	f.add(folder, p)
+	// Taking the digests reports what cannot be read.
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, _ error) error {
+		switch path := filepath.Join(folder, name); {
+		case entry == nil || name == ".":
+		case entry.IsDir() && f.LeavesOut(path):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			f.followImports(path, p)
+		}
+		return nil
+	})
+}
+
+// LeavesOut reports whether something inside a folder that was found is no part of its code.
+func (f *Finder) LeavesOut(path string) bool {
+	name := filepath.Base(path)
+	if languageOf(path) != nil && !strings.HasPrefix(name, ".") {
+		return false
+	}
+	// A folder among the arguments may hold code as well as data.
+	if isFolder(path) {
+		return notCode().MatchString(name) || isFile(filepath.Join(path, "pyvenv.cfg")) || isFile(filepath.Join(path, "CACHEDIR.TAG"))
+	}
+	return notCode().MatchString(name) || f.data[path] || f.data[filepath.Dir(path)] && !f.scanned[filepath.Dir(path)]
+}
+
+// notCode matches hidden files, dependencies, and what running or editing a program leaves.
+var notCode = pattern(`^\.|^node_modules$|~$|\.(log|pid|tmp|bak|swp|egg-info|tsbuildinfo|jsonl|csv|(db|sqlite3?)(-\w+)?)$`)
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// read returns "" for what is not a file of text. Taking its digest reports one that cannot be read.
+func read(path string) string {
+	if !isFile(path) {
+		return ""
+	}
+	file, err := os.Open(path) //nolint:gosec // The entry names it.
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := schemas.ReadText(path, file)
+	return string(text)
+}
+
+// pattern compiles an expression when it is first used.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}

@@ -1,0 +1,103 @@
+//go:build unix
+
+package local
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var checkout = map[string]string{
+	".git/HEAD": "", ".mcp.json": "", "package-lock.json": "", "README.md": "",
+	"package.json": `{"main": "root", "scripts": {"premcp": "sh scripts/before.sh", "mcp": "npm run inner", "inner": "tsx tools/server.js", "far": "npx -y notes", "near": "npx tsx"}}`,
+	"root.js":      `const a = require('./lib/a'); import b from "./lib/b.js"; require("left-pad")`,
+	"lib/a.js":     `require("./data.json")`, "lib/b.ts": "", "lib/data.json": "", "lib/unrelated.js": "",
+	"tools/server.js": `import "../lib/a.js"`, "tools/notes.txt": "", "scripts/before.sh": "", "scripts/deploy.sh": "", ".claude/helper": "#!/bin/sh",
+	"node_modules/.bin/tsx": "", "node_modules/@a/b/package.json": "", "node_modules/@a/b/dist/index.js": "",
+	"own/package.json": "", "own/yarn.lock": "", "own/dist/index.js": "", "out/server": "\x7fELF",
+	"main.py": "import os, helper as h\nfrom pkg.sub import x", "helper.py": "", "other.py": "", "pkg/sub.py": "",
+	"inline.py":         "# /// script\n# dependencies = [\n#   \"mcp\",\n# ]\n# ///",
+	"py/pyproject.toml": "[project.scripts]\nnotes = 'notes.cli:main'", "py/uv.lock": "", "py/src/notes/cli.py": "", "py/.venv/pyvenv.cfg": "", "py/.venv/bin/notes": "",
+	"py/.venv/bin/python": "", "unlocked/pyproject.toml": "",
+	"go.mod": "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
+}
+
+func newCheckout(t *testing.T) string {
+	dir := t.TempDir()
+	for name, text := range checkout {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func find(dir, line string) *Finder {
+	f := &Finder{Config: filepath.Join(dir, ".mcp.json"), Env: map[string]string{"ROOT": dir, "STATE": "tools/state.json"}}
+	f.AddLine([]string{"sh", "-c", line}, Found{Path: dir})
+	return f
+}
+
+func TestWhatALaunchNames(t *testing.T) {
+	dir := newCheckout(t)
+	const tools = "lib/a.js lib/data.json package-lock.json tools tools/server.js"
+	for line, want := range map[string]string{
+		"node tools/server.js README.md":        tools,
+		`/usr/bin/node "$ROOT/tools/server"`:    tools,
+		"cd tools && op run -- node server.js":  tools,
+		"npx -y tsx --import=./tools/server.js": tools,
+		"node --env-file README.md .":           "lib/a.js lib/b.ts lib/data.json package-lock.json root.js",
+		"node own/dist/index.js":                "own own/dist/index.js own/yarn.lock",
+		"node node_modules/@a/b/dist/index.js":  "node_modules/@a/b/package.json package-lock.json",
+		"out/server lib":                        "out/server",
+		".claude/helper":                        ".claude/helper",
+		"server --root tools README.md":         "",
+		"npm run --silent mcp":                  "lib/a.js lib/data.json package-lock.json package.json#inner package.json#mcp package.json#premcp scripts/before.sh tools tools/server.js",
+		"yarn near":                             "package-lock.json package.json#near",
+		"yarn far":                              "fetching package-lock.json package.json#far",
+		"python3.12 main.py":                    "helper.py main.py pkg",
+		"python -m pkg.sub":                     "pkg",
+		"fastmcp run helper.py:app":             "helper.py",
+		"uv --directory py run notes":           "py/pyproject.toml py/src/notes py/uv.lock",
+		"py/.venv/bin/notes":                    "py/uv.lock",
+		"py/.venv/bin/python helper.py":         "helper.py",
+		"uv run inline.py":                      "floating inline.py",
+		"uv run --project unlocked notes":       "floating unlocked/pyproject.toml",
+		"go run ./cmd/notes":                    "cmd/notes cmd/notes/main.go go.mod internal/x/x.go",
+		"npm run mcp --workspace own":           "fetching",
+	} {
+		f := find(dir, line)
+		var got []string
+		for _, found := range f.Found {
+			got = append(got, strings.TrimPrefix(found.Path, dir+"/"))
+		}
+		for found := range f.Scripts {
+			got = append(got, strings.TrimPrefix(found.Path, dir+"/"))
+		}
+		got = slices.Concat(got, slices.Repeat([]string{"fetching"}, len(f.Fetching)), slices.Repeat([]string{"floating"}, len(f.Floating)))
+		slices.Sort(got)
+		if diff := cmp.Diff(want, strings.Join(got, " ")); diff != "" {
+			t.Errorf("%s: %s", line, diff)
+		}
+	}
+}
+
+func TestWhatAFolderLeavesOut(t *testing.T) {
+	dir := newCheckout(t)
+	f := find(dir, "node tools/server.js --notes=tools/notes.txt tools")
+	for name, want := range map[string]bool{
+		"tools/notes.txt": true, "tools/state.json": true, "tools/.env": true, "tools/server.log": true, "tools/notes.db-wal": true, "node_modules": true, "py/.venv": true,
+		"tools/new.js": false, "tools/config.json": false, "tools/prompt.md": false, "tools/addon.node": false, "py/src": false,
+	} {
+		if f.LeavesOut(filepath.Join(dir, name)) != want {
+			t.Errorf("%s is left out: %t", name, !want)
+		}
+	}
+}
