@@ -120,11 +120,10 @@ func (u *packageUser) expectRan(want ...string) {
 	u.write("trace", "")
 }
 
-func (u *packageUser) approve(ran ...string) result {
+func (u *packageUser) approve(ran ...string) {
 	u.Helper()
-	r := u.must(0, "approve", "--trust-config")
+	u.must(0, "approve", "--trust-config")
 	u.expectRan(ran...)
-	return r
 }
 
 // expectFinding demands just one, with a part of its message, and that nothing ran.

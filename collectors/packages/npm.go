@@ -41,7 +41,7 @@ func (n *npm) inFolder(ctx context.Context, folder, cache string, args ...string
 		return err
 	}
 	// It may hold a token.
-	defer os.Remove(filepath.Join(folder, ".npmrc"))
+	defer func() { _ = os.Remove(filepath.Join(folder, ".npmrc")) }()
 	flags := []string{
 		// --prefix would move the global settings too.
 		"--prefix=" + folder, "--globalconfig=" + n.settings.Get("globalconfig").Str, "--cache=" + cache,

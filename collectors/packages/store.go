@@ -112,7 +112,7 @@ func (t *tool) whole(home string) string {
 		return ""
 	}
 	if t.Ecosystem == runner.NPM {
-		_, err = os.Stat(filepath.Join(folder, "node_modules", ".package-lock.json"))
+		_, err = os.Stat(filepath.Join(folder, "node_modules", ".package-lock.json")) //nolint:gosec // It is the store's.
 	} else {
 		_, err = proc.Find("python", folder, t.commandsIn(folder))
 	}

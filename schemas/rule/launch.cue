@@ -122,7 +122,7 @@ package rule
 	replaced: [...string]
 	// Each NAME@VERSION of the whole tree that has install scripts, and had none.
 	newScripts: [...string]
-	// The versions and digests of the packages that differ, by name.
+	// The versions of the packages that differ, by name, and as "(content)" a digest of them all.
 	approved: _
 	live:     _
 }

@@ -2,9 +2,12 @@ package item
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
@@ -151,8 +154,24 @@ func (p *codePair) dependencyChanges() Record {
 	}
 	return Record{
 		"count": len(names), "added": byHow["added"], "updated": byHow["modified"], "removed": byHow["removed"],
-		"replaced": replaced, "newScripts": scripts, "approved": digestsOf(names, before), "live": digestsOf(names, after),
+		"replaced": replaced, "newScripts": scripts, "approved": versionsOf(names, p.approved.Dependencies), "live": versionsOf(names, p.live.Dependencies),
 	}
+}
+
+// versionsOf returns those of some packages, by name. One digest of all their digests keeps it readable, and still tells any two apart.
+func versionsOf(names []string, releases []schemas.Release) json.RawMessage {
+	versions, all := map[string]string{}, sha256.New()
+	for _, r := range releases {
+		if _, wanted := slices.BinarySearch(names, r.Name); wanted {
+			versions[r.Name] = strings.TrimPrefix(versions[r.Name]+", "+r.Version, ", ")
+			fmt.Fprintln(all, r.ID(), r.Digest)
+		}
+	}
+	if len(versions) > 0 {
+		versions["(content)"] = fmt.Sprintf("%x", all.Sum(nil)[:16])
+	}
+	text, _ := json.Marshal(versions) // Strings can always be written.
+	return text
 }
 
 // fileChanges is rule.#FileChanges. A folder may have very many files, and CUE takes quadratic time over a list of records.
