@@ -144,6 +144,7 @@ func (s *source) referredFolders(env map[string]string) map[string]string {
 	}
 	launch := s.entry.Launch
 	texts := append([]string{launch.Command, launch.Dir}, launch.Args...)
+	texts = append(texts, slices.Sorted(maps.Values(launch.Env))...)
 	for _, name := range slices.Sorted(maps.Keys(launch.Fields)) {
 		texts = append(texts, string(launch.Fields[name]))
 	}

@@ -8,10 +8,12 @@ import (
 
 // These find imports as they are usually written. One that is found in a comment only pins a file too many.
 var (
-	javaScriptImport = pattern(`(?:\brequire\s*\(|\bimport\s*\(?|\bfrom)\s*["'\x60](\.\.?(?:/[^"'\x60\n]*)?)["'\x60]`)
-	pythonImport     = pattern(`(?m)^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))`)
-	goModule         = pattern(`(?m)^module[ \t]+(\S+)`)
-	goImport         = pattern(`"([\w./~-]+)"`)
+	javaScriptImport = pattern(`(?:\brequire\s*\(|\bimport\s*\(?|\bfrom)\s*["'\x60]([^"'\x60\n]+)["'\x60]`)
+	pythonImport     = pattern(`(?m)(?:^|;)[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+import[ \t]*(\w*)|import[ \t]+([\w., \t]+))`)
+	// shellScript finds a script's path, less a variable or a command that gives its folder.
+	shellScript = pattern(`(?:\$\w+/|[)}]"?/)?([\w./-]+\.\w+)`)
+	goModule    = pattern(`(?m)^module[ \t]+(\S+)`)
+	goImport    = pattern(`"([\w./~-]+)"`)
 )
 
 // followImports adds the local files that a script imports, wherever they stand.
@@ -20,18 +22,28 @@ func (f *Finder) followImports(path string, p place) {
 		return
 	}
 	f.scanned[path] = true
-	switch languageOf(path) {
+	language := languageOf(path)
+	if language == nil {
+		language = languageOfScript(path)
+	}
+	switch language {
 	case javaScript:
-		f.followJavaScript(path, p)
+		f.followJavaScript(read(path), filepath.Dir(path), p)
 	case python:
-		f.followPython(path, p)
+		f.followPython(read(path), p)
 	case golang:
 		f.followGo(path, p)
-	case nil:
-		if language := languageOfScript(path); language == javaScript {
-			f.followJavaScript(path, p)
-		} else if language == python {
-			f.followPython(path, p)
+	}
+}
+
+// followShell adds each script that a shell's script names, from where that runs or where it stands.
+func (f *Finder) followShell(path string, p place) {
+	f.noteFetches(read(path), filepath.Base(path), Found{Path: p.dir, IsFixed: p.isFixed})
+	for _, found := range shellScript().FindAllStringSubmatch(read(path), -1) {
+		for _, folder := range []string{p.dir, filepath.Dir(path)} {
+			if named := filepath.Join(folder, found[1]); folder != "" && languageOf(named) != nil && isFile(named) {
+				f.addScript(named, p)
+			}
 		}
 	}
 }
@@ -43,13 +55,26 @@ func (f *Finder) addImport(path string, p place) {
 	}
 }
 
-func (f *Finder) followJavaScript(path string, p place) {
-	for _, found := range javaScriptImport().FindAllStringSubmatch(read(path), -1) {
-		if imported := resolveImport(filepath.Join(filepath.Dir(path), found[1])); imported != "" {
-			f.addImport(imported, p)
+func (f *Finder) followJavaScript(text, folder string, p place) {
+	for _, found := range javaScriptImport().FindAllStringSubmatch(text, -1) {
+		if strings.HasPrefix(found[1], ".") {
+			if imported := resolveImport(filepath.Join(folder, found[1])); imported != "" {
+				f.addImport(imported, p)
+			}
+			continue
+		}
+		// A package in node_modules may be a link to another workspace.
+		manifest := filepath.Join("node_modules", packageName().FindString(found[1]), "package.json")
+		if key := filepath.Join(folder, manifest); !f.scanned[key] {
+			f.scanned[key] = true
+			if project := f.nearest(folder, manifest); project != "" {
+				f.addLinked(filepath.Dir(filepath.Join(project, manifest)), p)
+			}
 		}
 	}
 }
+
+var packageName = pattern(`^(@[^/]+/)?[^/]+`)
 
 // resolveImport returns the file that Node or TypeScript would load for a path, or "".
 func resolveImport(path string) string {
@@ -63,27 +88,31 @@ func resolveImport(path string) string {
 	return ""
 }
 
-func (f *Finder) followPython(path string, p place) {
-	for _, found := range pythonImport().FindAllStringSubmatch(read(path), -1) {
-		for module := range strings.SplitSeq(found[1]+found[2], ",") {
+func (f *Finder) followPython(text string, p place) {
+	for _, found := range pythonImport().FindAllStringSubmatch(text, -1) {
+		// What is imported from a package may be a module too.
+		for module := range strings.SplitSeq(found[1]+"."+found[2]+","+found[3], ",") {
 			name, _, _ := strings.Cut(strings.TrimSpace(module), " ")
 			f.addModule(name, p)
 		}
 	}
 }
 
-// addModule adds the whole top package of a Python module, if that is a local one.
+// addModule adds the whole top package of a Python module, if that is a local one. A folder without Python files is only a namespace.
 func (f *Finder) addModule(module string, p place) {
-	top, _, _ := strings.Cut(module, ".")
-	for _, folder := range p.modules {
-		path := filepath.Join(folder, top)
-		scripts, _ := filepath.Glob(filepath.Join(path, "*.py"))
-		switch {
-		case top == "":
-		case isFile(path + ".py"):
-			f.addImport(path+".py", p)
-		case scripts != nil:
-			f.addFolder(path, p)
+	for _, path := range p.modules {
+		for name := range strings.SplitSeq(module, ".") {
+			path = filepath.Join(path, name)
+			if name != "" && isFile(path+".py") {
+				f.addImport(path+".py", p)
+			}
+			if name == "" || !isFolder(path) {
+				break
+			}
+			if scripts, _ := filepath.Glob(filepath.Join(path, "*.py")); scripts != nil {
+				f.addFolder(path, p)
+				break
+			}
 		}
 	}
 }

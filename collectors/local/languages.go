@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors/runner"
@@ -35,16 +34,17 @@ var (
 	}
 	golang = &language{extensions: []string{".go"}, interpreters: []string{"go"}, manifests: []string{"go.mod"}, lockFiles: []string{"go.mod", "go.sum"}}
 	rust   = &language{extensions: []string{".rs"}, manifests: []string{"Cargo.toml"}, lockFiles: []string{"Cargo.toml", "Cargo.lock"}}
+	shell  = &language{
+		extensions:   []string{".sh", ".bash", ".ps1", ".bat", ".cmd"},
+		interpreters: []string{"sh", "bash", "dash", "ash", "ksh", "zsh", "source", ".", "pwsh", "powershell"},
+	}
 
 	languages = []*language{
-		javaScript, python, golang, rust,
+		javaScript, python, golang, rust, shell,
 		{extensions: []string{".rb"}, interpreters: []string{"ruby"}, manifests: []string{"Gemfile"}, lockFiles: []string{"Gemfile.lock"}},
 		{extensions: []string{".php"}, interpreters: []string{"php"}, manifests: []string{"composer.json"}, lockFiles: []string{"composer.lock"}},
 		{extensions: []string{".cs", ".csproj", ".dll"}, interpreters: []string{"dotnet"}, lockFiles: []string{"packages.lock.json"}},
-		{
-			extensions:   []string{".sh", ".bash", ".ps1", ".bat", ".cmd", ".pl", ".lua", ".jar", ".java", ".pyz", ".wasm"},
-			interpreters: []string{"sh", "bash", "dash", "ash", "ksh", "zsh", "source", ".", "pwsh", "powershell", "perl", "lua", "java"},
-		},
+		{extensions: []string{".pl", ".lua", ".jar", ".java", ".pyz", ".wasm"}, interpreters: []string{"perl", "lua", "java"}},
 	}
 )
 
@@ -71,6 +71,9 @@ func languageOfScript(path string) *language {
 	line, _, _ := strings.Cut(string(start), "\n")
 	if !strings.HasPrefix(line, "#!") {
 		return languageOf(path)
+	}
+	if strings.Contains(line, "uv run") {
+		return python
 	}
 	named := languageWhere(func(l *language) bool { return slices.ContainsFunc(strings.Fields(line), l.isRunBy) })
 	return cmp.Or(languageOf(path), named, new(language))
@@ -144,7 +147,14 @@ func isDependency(path string) bool { return installedIn(path) != "" }
 func (f *Finder) addInstalled(path string, p place) bool {
 	installed := installedIn(path)
 	if filepath.Base(installed) != "node_modules" {
+		// The command of a package that is installed as editable only imports the project's own code.
+		if languageOfScript(path) == python {
+			f.followPython(read(path), p)
+		}
 		return f.addLockFiles(python.lockFiles, filepath.Dir(installed), p)
+	}
+	if f.addLinked(path, p) {
+		return true
 	}
 	if !f.addLockFiles(javaScript.lockFiles, filepath.Dir(installed), p) {
 		return false
@@ -189,115 +199,6 @@ func (f *Finder) addProject(folder string, p place) {
 		f.addModule(module, place{isFixed: p.isFixed, modules: []string{folder, filepath.Join(folder, "src")}})
 	}
 	f.addGoPackage(folder, p)
-}
-
-// addPackageScript adds the script that `npm run` or its like starts, and reports whether the arguments name one.
-func (f *Finder) addPackageScript(manager string, args []string, p place) bool {
-	folder := f.nearest(p.dir, "package.json")
-	manifest := filepath.Join(folder, "package.json")
-	scripts := gjson.Get(read(manifest), "scripts").Map()
-	i := slices.IndexFunc(args, func(arg string) bool { return scripts[arg].Exists() })
-	if folder == "" || slices.ContainsFunc(args, func(arg string) bool { return arg == "dlx" || arg == "x" }) || manager == "npm" && slices.Contains(args, "exec") {
-		return false
-	}
-	if slices.ContainsFunc(args, isWorkspaceFlag) {
-		f.Fetching = append(f.Fetching, manager+" runs a script of a workspace; give that folder as its cwd")
-		return true
-	}
-	if i < 0 {
-		if slices.Contains(args, "start") && isFile(filepath.Join(folder, "server.js")) {
-			f.addScript(filepath.Join(folder, "server.js"), p)
-		}
-		// Any other word is a command of a dependency.
-		f.addLockFiles(javaScript.lockFiles, folder, p)
-		return false
-	}
-	for _, name := range []string{"pre" + args[i], args[i], "post" + args[i]} {
-		found := Found{Path: manifest + "#" + name, IsFixed: p.isFixed}
-		if _, seen := f.Scripts[found]; seen || !scripts[name].Exists() {
-			continue
-		}
-		f.Scripts[found] = scripts[name].Str
-		f.AddShellLine(scripts[name].Str, Found{Path: folder, IsFixed: p.isFixed})
-	}
-	f.addLockFiles(javaScript.lockFiles, folder, p)
-	return true
-}
-
-func isWorkspaceFlag(arg string) bool {
-	name, _, _ := strings.Cut(arg, "=")
-	return slices.Contains([]string{"--workspace", "-w", "--filter", "-F", "workspace"}, name)
-}
-
-// AddShellLine adds the code of a command line that another program hands to a shell. No package that it fetches can be replaced there.
-func (f *Finder) AddShellLine(text string, dir Found) {
-	line := []string{"sh", "-c", text}
-	f.AddLine(line, dir)
-	for _, fetch := range runner.Find(line, nil) {
-		isInstalled := fetch.Ecosystem == runner.NPM && f.nearest(dir.Path, filepath.Join("node_modules", ".bin", fetch.Spec)) != ""
-		if isInstalled {
-			f.addLockFiles(javaScript.lockFiles, dir.Path, place{isFixed: dir.IsFixed})
-		} else {
-			f.Fetching = append(f.Fetching, "a script that it runs fetches "+cmp.Or(fetch.Spec, "code")+"; put that command in the entry")
-		}
-	}
-}
-
-// addPythonRun adds what `uv run` or its like starts.
-func (f *Finder) addPythonRun(manager string, args []string, p place) {
-	project := f.addPythonProject(p.dir, p)
-	commands := pythonCommandsOf(project)
-	for _, arg := range args {
-		if commands[arg] != "" {
-			f.addModule(commands[arg], place{isFixed: p.isFixed, modules: []string{project, filepath.Join(project, "src")}})
-		}
-	}
-	if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-m" || arg == "--module" }); i >= 0 && i+1 < len(args) {
-		f.addModule(args[i+1], p)
-	}
-	if manager != "uv" {
-		return
-	}
-	// uv installs what a script or a project asks for, at whatever versions no lock file holds it to.
-	for _, arg := range args {
-		if script, from := p.at(arg); strings.HasSuffix(arg, ".py") && inlineDependencies().MatchString(read(script)) {
-			if !isFile(script + ".lock") {
-				f.Floating = append(f.Floating, "uv chooses the dependencies of "+arg+" as it starts; lock them with `uv lock --script`")
-				return
-			}
-			f.add(script+".lock", from)
-			return
-		}
-	}
-	if project != "" && f.nearest(project, "uv.lock") == "" && !slices.Contains(args, "--no-sync") && !slices.Contains(args, "--no-project") {
-		f.Floating = append(f.Floating, "uv chooses its project's dependencies as it starts; lock them with `uv lock`")
-	}
-}
-
-var inlineDependencies = pattern(`(?m)^# dependencies *= *\[\s*(#\s*)?["']`)
-
-// addPythonProject adds the files that say what the project around a folder depends on, and returns its folder or "".
-func (f *Finder) addPythonProject(from string, p place) string {
-	f.addLockFiles(python.lockFiles, from, p)
-	project := f.nearest(from, "pyproject.toml")
-	if project != "" {
-		f.add(filepath.Join(project, "pyproject.toml"), p)
-	}
-	return project
-}
-
-// pythonCommandsOf returns the module behind each command of a project.
-func pythonCommandsOf(project string) map[string]string {
-	var manifest struct {
-		Project struct{ Scripts map[string]string }
-	}
-	if project == "" || toml.Unmarshal([]byte(read(filepath.Join(project, "pyproject.toml"))), &manifest) != nil {
-		return nil
-	}
-	for name, function := range manifest.Project.Scripts {
-		manifest.Project.Scripts[name], _, _ = strings.Cut(function, ":")
-	}
-	return manifest.Project.Scripts
 }
 
 // IsLockFile reports whether a file says which dependencies are installed.

@@ -1,11 +1,14 @@
 // Package local finds the code on this machine that a command line would run: its scripts and commands, the
 // folders of their own that hold them, what they import, and the lock files of their dependencies. It runs nothing.
 //
-// This file reads the command line, languages.go knows each language's files, and imports.go follows imports.
+// This file reads the command line, and languages.go knows each language's files. npm.go and python.go
+// read their projects, and imports.go follows imports.
 package local
 
 import (
+	"cmp"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,6 +53,7 @@ type Found struct {
 type place struct {
 	dir     string
 	isFixed bool
+	env     map[string]string
 	// modules are the folders in which Python looks for one.
 	modules []string
 }
@@ -73,14 +77,46 @@ func (f *Finder) AddLine(line []string, dir Found) {
 		f.noteData(value, start)
 	}
 	for _, command := range runner.Commands(line) {
+		p := start
+		p.env = map[string]string{}
+		maps.Copy(p.env, f.Env)
+		for _, name := range slices.Sorted(maps.Keys(command.Env)) {
+			p.env[name] = p.expand(command.Env[name])
+		}
+		p = p.in(p.expand(command.Dir))
 		words := make([]string, len(command.Words))
 		for i, word := range command.Words {
-			words[i] = runner.Expand(word, f.Env)
+			words[i] = p.expand(word)
+			path, _ := p.at(words[i])
+			isScript := languageOf(word) != nil && (!strings.Contains(word, " ") || strings.HasPrefix(word, "$("))
+			if isScript && strings.ContainsAny(command.Dir+word, "$`") && !isFile(path) {
+				f.Fetching = append(f.Fetching, "which file is meant by "+word+" is only known when it starts")
+			}
 		}
-		f.addCommand(words, start.in(runner.Expand(command.Dir, f.Env)))
+		f.addCommand(words, p)
+		// It can load scripts before any other.
+		for _, option := range strings.Fields(p.env["NODE_OPTIONS"]) {
+			f.addOperand([]string{option[strings.Index(option, "=")+1:]}, p)
+		}
 	}
-	// NODE_OPTIONS can load a script before any other.
-	f.addArguments(strings.Fields(f.Env["NODE_OPTIONS"]), start)
+}
+
+// expand fills in a word as a shell would, as far as that needs no program.
+func (p place) expand(word string) string {
+	// These are written from the working directory, so that what they lead to has the same name in every checkout.
+	top, _ := filepath.Rel(p.dir, checkoutOf(p.dir))
+	word = strings.NewReplacer("$(pwd)", ".", "${PWD}", ".", "$PWD", ".", "$(git rev-parse --show-toplevel)", cmp.Or(top, "$(git)")).Replace(word)
+	return runner.Expand(word, p.env)
+}
+
+// checkoutOf returns the top folder of the git checkout that holds a folder, or "".
+func checkoutOf(folder string) string {
+	for _, above := range tree.Upwards(folder) {
+		if _, err := os.Stat(filepath.Join(above, ".git")); err == nil {
+			return above
+		}
+	}
+	return ""
 }
 
 // AddPackage adds a package that a runner finds on this machine.
@@ -103,9 +139,12 @@ func (f *Finder) addCommand(words []string, p place) {
 	if dir := flagValue(args, folderFlags[program]...); dir != "" {
 		p = p.in(dir)
 	}
-	for _, folder := range append(filepath.SplitList(f.Env["PYTHONPATH"]), ".", "src") {
+	for _, folder := range append(filepath.SplitList(p.env["PYTHONPATH"]), ".", "src") {
 		path, _ := p.at(folder)
 		p.modules = append(p.modules, path)
+	}
+	if command, _ := p.at(words[0]); strings.ContainsAny(words[0], `/\`) {
+		p.modules = append(p.modules, f.modulesOfEnvironment(installedIn(command))...)
 	}
 	f.addProgram(words[0], p)
 	f.addArguments(args, p)
@@ -115,10 +154,27 @@ func (f *Finder) addCommand(words []string, p place) {
 		f.addPythonRun(program, args[slices.Index(args, "run")+1:], p)
 	case program == "cargo" && slices.Contains(args, "run"):
 		f.addProject(p.dir, p)
+	case taskFiles[program] != nil:
+		f.addLockFiles(taskFiles[program], p.dir, p)
 	case isInterpreter(program):
 		f.addOperand(args, p)
+	default:
+		f.addWrapped(args, p)
 	}
 }
+
+// addWrapped adds the command that a program such as timeout or cross-env is given.
+func (f *Finder) addWrapped(args []string, p place) {
+	for i, arg := range args {
+		if program := runner.ProgramName(arg); program != "." && (isInterpreter(program) || tool().MatchString(program)) {
+			f.addCommand(args[i:], p)
+			return
+		}
+	}
+}
+
+// taskFiles are those from which a program takes the commands that it runs.
+var taskFiles = map[string][]string{"make": {"GNUmakefile", "Makefile"}, "just": {"justfile", "Justfile"}, "task": {"Taskfile.yml", "Taskfile.yaml"}}
 
 // folderFlags are those with which a program goes to another project.
 var folderFlags = map[string][]string{
@@ -191,13 +247,16 @@ func (f *Finder) noteData(word string, p place) {
 func (f *Finder) addOperand(args []string, p place) {
 	for i, arg := range args {
 		path, from := p.at(arg)
+		previous := args[max(0, i-1)]
 		switch {
 		case arg == "-m" && i+1 < len(args):
 			f.addPythonProject(p.dir, p)
 			f.addModule(args[i+1], p)
-		case slices.Contains([]string{"-c", "-e", "--eval", "-p"}, arg):
+		case slices.Contains([]string{"-c", "-e", "--eval", "-p"}, arg) && i+1 < len(args):
 			// The code is in the entry itself.
-		case strings.HasPrefix(arg, "-"), arg == "", i > 0 && slices.Contains(dataFlags, args[i-1]):
+			f.followJavaScript(args[i+1], p.dir, p)
+			f.followPython(args[i+1], p)
+		case strings.HasPrefix(arg, "-"), arg == "", slices.Contains(dataFlags, previous):
 			continue
 		case isFile(path):
 			f.addScript(path, from)
@@ -209,7 +268,7 @@ func (f *Finder) addOperand(args []string, p place) {
 			// It may be a subcommand, or a flag's value.
 			continue
 		}
-		if i == 0 || !slices.Contains(loadingFlags, args[i-1]) {
+		if !slices.Contains(loadingFlags, previous) {
 			return
 		}
 	}
@@ -234,13 +293,24 @@ func (f *Finder) addScript(path string, p place) {
 	}
 	// A script runs from where it really is.
 	if target, err := os.Readlink(path); err == nil {
-		path, p = place{dir: filepath.Dir(path), isFixed: p.isFixed, modules: p.modules}.at(target)
+		from := p
+		from.dir = filepath.Dir(path)
+		path, from = from.at(target)
+		p.isFixed = from.isFixed
+	}
+	if shebang, _, _ := strings.Cut(read(path), "\n"); strings.HasPrefix(shebang, "#!") && strings.Contains(shebang, "uv run") {
+		f.addInlineDependencies(path, p)
 	}
 	p.modules = append([]string{filepath.Dir(path)}, p.modules...)
 	if folder := f.ownFolder(filepath.Dir(path)); folder != "" {
 		f.addFolder(folder, p)
 	}
 	f.followImports(path, p)
+	// The other shell scripts of its folder are pinned, but it need not run them.
+	if key := path + " as a command"; language == shell && !f.scanned[key] {
+		f.scanned[key] = true
+		f.followShell(path, p)
+	}
 	f.addLockFiles(language.lockFiles, filepath.Dir(path), p)
 }
 
@@ -305,7 +375,15 @@ func (f *Finder) LeavesOut(path string) bool {
 	if isFolder(path) {
 		return notCode().MatchString(name) || isFile(filepath.Join(path, "pyvenv.cfg")) || isFile(filepath.Join(path, "CACHEDIR.TAG"))
 	}
-	return notCode().MatchString(name) || f.data[path] || f.data[filepath.Dir(path)] && !f.scanned[filepath.Dir(path)]
+	for _, named := range tree.Upwards(path) {
+		if named != path && f.scanned[named] {
+			break
+		}
+		if f.data[named] {
+			return true
+		}
+	}
+	return notCode().MatchString(name)
 }
 
 // notCode matches hidden files, dependencies, and what running or editing a program leaves.

@@ -25,7 +25,11 @@ var checkout = map[string]string{
 	"inline.py":         "# /// script\n# dependencies = [\n#   \"mcp\",\n# ]\n# ///",
 	"py/pyproject.toml": "[project.scripts]\nnotes = 'notes.cli:main'", "py/uv.lock": "", "py/src/notes/cli.py": "", "py/.venv/pyvenv.cfg": "", "py/.venv/bin/notes": "",
 	"py/.venv/bin/python": "", "unlocked/pyproject.toml": "",
-	"go.mod": "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
+	"py/.venv/bin/cli": "#!/x/python\nfrom notes.cli import main", "src/deep/app.py": "", "bin/inline": "#!/usr/bin/env -S uv run --script\n# dependencies = ['mcp']",
+	"ws/pyproject.toml": "", "ws/uv.lock": `source = { editable = "../py" }`, "start.sh": `exec node "$(dirname "$0")/lib/a.js" $HERE/lib/b.ts`, "Makefile": "",
+	"far.sh": "#!/bin/sh\nset -e\nexec npx -y notes", "tools/release.sh": "npx semantic-release", "said.sh": "# npx notes\necho run npm install first\nexec server",
+	"uses.js": `require("linked/x")`,
+	"go.mod":  "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
 }
 
 func newCheckout(t *testing.T) string {
@@ -35,6 +39,9 @@ func newCheckout(t *testing.T) string {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
 			t.Fatal(err)
 		}
+	}
+	if err := os.Symlink("../own", filepath.Join(dir, "node_modules/linked")); err != nil {
+		t.Fatal(err)
 	}
 	return dir
 }
@@ -49,29 +56,44 @@ func TestWhatALaunchNames(t *testing.T) {
 	dir := newCheckout(t)
 	const tools = "lib/a.js lib/data.json package-lock.json tools tools/server.js"
 	for line, want := range map[string]string{
-		"node tools/server.js README.md":        tools,
-		`/usr/bin/node "$ROOT/tools/server"`:    tools,
-		"cd tools && op run -- node server.js":  tools,
-		"npx -y tsx --import=./tools/server.js": tools,
-		"node --env-file README.md .":           "lib/a.js lib/b.ts lib/data.json package-lock.json root.js",
-		"node own/dist/index.js":                "own own/dist/index.js own/yarn.lock",
-		"node node_modules/@a/b/dist/index.js":  "node_modules/@a/b/package.json package-lock.json",
-		"out/server lib":                        "out/server",
-		".claude/helper":                        ".claude/helper",
-		"server --root tools README.md":         "",
-		"npm run --silent mcp":                  "lib/a.js lib/data.json package-lock.json package.json#inner package.json#mcp package.json#premcp scripts/before.sh tools tools/server.js",
-		"yarn near":                             "package-lock.json package.json#near",
-		"yarn far":                              "fetching package-lock.json package.json#far",
-		"python3.12 main.py":                    "helper.py main.py pkg",
-		"python -m pkg.sub":                     "pkg",
-		"fastmcp run helper.py:app":             "helper.py",
-		"uv --directory py run notes":           "py/pyproject.toml py/src/notes py/uv.lock",
-		"py/.venv/bin/notes":                    "py/uv.lock",
-		"py/.venv/bin/python helper.py":         "helper.py",
-		"uv run inline.py":                      "floating inline.py",
-		"uv run --project unlocked notes":       "floating unlocked/pyproject.toml",
-		"go run ./cmd/notes":                    "cmd/notes cmd/notes/main.go go.mod internal/x/x.go",
-		"npm run mcp --workspace own":           "fetching",
+		"node tools/server.js README.md":                       tools,
+		`/usr/bin/node "$ROOT/tools/server"`:                   tools,
+		"cd tools && op run -- node server.js":                 tools,
+		"npx -y tsx --import=./tools/server.js":                tools,
+		"node --env-file README.md .":                          "lib/a.js lib/b.ts lib/data.json package-lock.json root.js",
+		"node own/dist/index.js":                               "own own/dist/index.js own/yarn.lock",
+		"node node_modules/@a/b/dist/index.js":                 "node_modules/@a/b/package.json package-lock.json",
+		"out/server lib":                                       "out/server",
+		".claude/helper":                                       ".claude/helper",
+		"server --root tools README.md":                        "",
+		"npm run --silent mcp":                                 "lib/a.js lib/data.json package-lock.json package.json#inner package.json#mcp package.json#premcp scripts/before.sh tools tools/server.js",
+		"yarn near":                                            "package-lock.json package.json#near",
+		"yarn far":                                             "fetching package-lock.json package.json#far",
+		"python3.12 main.py":                                   "helper.py main.py pkg",
+		"python -m pkg.sub":                                    "pkg",
+		"fastmcp run helper.py:app":                            "helper.py",
+		"uv --directory py run notes":                          "py/pyproject.toml py/src/notes py/uv.lock",
+		"py/.venv/bin/notes":                                   "py/uv.lock",
+		"py/.venv/bin/python helper.py":                        "helper.py",
+		"uv run inline.py":                                     "floating inline.py",
+		"uv run --project unlocked notes":                      "floating unlocked/pyproject.toml",
+		"go run ./cmd/notes":                                   "cmd/notes cmd/notes/main.go go.mod internal/x/x.go",
+		"npm run mcp --workspace own":                          "fetching",
+		"py/.venv/bin/cli":                                     "py/src/notes py/uv.lock",
+		"py/.venv/bin/python -m notes":                         "py/src/notes",
+		"uv run --project ws notes":                            "py/pyproject.toml py/src/notes py/uv.lock ws/pyproject.toml ws/uv.lock",
+		"timeout 9 python3 -m src.deep.app":                    "src/deep",
+		"PYTHONPATH=py/src python3 -c 'from notes import cli'": "py/src/notes",
+		"bin/inline":                                           "bin/inline floating",
+		"node node_modules/linked/dist/index.js":               "own own/dist/index.js own/yarn.lock",
+		"node uses.js":                                         "own package-lock.json uses.js",
+		`cd "$(git rev-parse --show-toplevel)" && node $PWD/tools/server.js`: tools,
+		"node $(somewhere)/server.js":                                        "fetching",
+		"NODE_OPTIONS='--require ./lib/unrelated' server":                    "lib lib/data.json lib/unrelated.js package-lock.json",
+		"sh start.sh": "lib lib/a.js lib/b.ts lib/data.json package-lock.json start.sh",
+		"./far.sh":    "far.sh fetching",
+		"sh said.sh":  "said.sh",
+		"make mcp":    "Makefile",
 	} {
 		f := find(dir, line)
 		var got []string
@@ -91,9 +113,9 @@ func TestWhatALaunchNames(t *testing.T) {
 
 func TestWhatAFolderLeavesOut(t *testing.T) {
 	dir := newCheckout(t)
-	f := find(dir, "node tools/server.js --notes=tools/notes.txt tools")
+	f := find(dir, "node tools/server.js --notes=tools/notes.txt tools tools/data")
 	for name, want := range map[string]bool{
-		"tools/notes.txt": true, "tools/state.json": true, "tools/.env": true, "tools/server.log": true, "tools/notes.db-wal": true, "node_modules": true, "py/.venv": true,
+		"tools/notes.txt": true, "tools/data/a/b.json": true, "tools/state.json": true, "tools/.env": true, "tools/server.log": true, "tools/notes.db-wal": true, "node_modules": true, "py/.venv": true,
 		"tools/new.js": false, "tools/config.json": false, "tools/prompt.md": false, "tools/addon.node": false, "py/src": false,
 	} {
 		if f.LeavesOut(filepath.Join(dir, name)) != want {

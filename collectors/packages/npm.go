@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -36,19 +37,27 @@ var placing = []string{
 
 // inFolder runs npm on a folder of mcppol's, with the settings of the runner's project.
 func (n *npm) inFolder(ctx context.Context, folder, cache string, args ...string) error {
-	settings, err := readOptional(filepath.Join(n.project, ".npmrc"))
-	if err := cmp.Or(err, writeFiles(folder, map[string]string{".npmrc": settings})); err != nil {
+	own := filepath.Join(folder, ".npmrc")
+	if err := lend(filepath.Join(n.project, ".npmrc"), own); err != nil {
 		return err
 	}
-	// It may hold a token.
-	defer func() { _ = os.Remove(filepath.Join(folder, ".npmrc")) }()
+	defer func() { _ = os.Remove(own) }()
 	flags := []string{
 		// --prefix would move the global settings too.
 		"--prefix=" + folder, "--globalconfig=" + n.settings.Get("globalconfig").Str, "--cache=" + cache,
 		fmt.Sprint("--fetch-timeout=", n.Patience.Milliseconds()), "--fetch-retry-mintimeout=250", "--fetch-retry-maxtimeout=2000",
 	}
-	_, err = n.ask(ctx, n.dir, slices.Concat(args, flags, plainly, harmlessly)...)
+	_, err := n.ask(ctx, n.dir, slices.Concat(args, flags, plainly, harmlessly)...)
 	return err
+}
+
+// lend shows a file at another path. It may hold a token, of which a kill must leave no copy, but on Windows a link needs a privilege.
+func lend(file, to string) error {
+	if runtime.GOOS != "windows" {
+		return os.Symlink(file, to)
+	}
+	text, err := readOptional(file)
+	return cmp.Or(err, os.WriteFile(to, []byte(text), 0o600))
 }
 
 // resolveNPM has npm write a lock file, for which it chooses versions just as npx does.

@@ -21,6 +21,7 @@ var fetchers = []fetcher{
 	{calls: "go run, go install", when: pattern(`^[^-].*@([^v]|v\d+(\.\d+)?$|v\D)`)},
 	{calls: "npm install, npm i, pnpm add, yarn add, bun add", when: pattern(`^[^-]`)},
 	{calls: "curl, wget", when: pattern(`^https?://.*\.(sh|py|[cm]?js|jar)$`)},
+	{calls: "node", when: pattern(`(^|[/\\])np[mx]-cli\.js$`)},
 	{calls: "jbang", when: pattern(`^[^-].*[:@]`)},
 	{calls: "deno x, pip install, pip3 install, pipx install, uv pip install, uv tool install, npm init, npm create, npm update"},
 	{calls: "docker compose run, docker compose up, docker-compose run, docker-compose up, podman compose run, nerdctl run, docker mcp gateway run"},

@@ -46,10 +46,11 @@ func (f Fetch) At(version string) Fetch {
 	return f
 }
 
-// Command is one that a command line starts, and the folder that the line has changed to by then.
+// Command is one that a command line starts, with the folder and the variables that the line has set by then.
 type Command struct {
 	Words []string
 	Dir   string
+	Env   map[string]string
 }
 
 // Start says what a call of a runner is to start instead. The zero value leaves the call as it is.

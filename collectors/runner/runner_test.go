@@ -189,7 +189,7 @@ func TestCommandsThatFetchByThemselves(t *testing.T) {
 		`deno run -A npm:notes`: true, `deno -A jsr:@a/b`: true, `deno run server.ts https://a.example`: false,
 		`go run a.example/b@latest`: true, `go run a.example/b@v1`: true, `go run a.example/b@v1.2.3`: false, `go run ./cmd/notes`: false,
 		`sh -c 'pip install -q notes && notes'`: true, `sh -c 'npm install && node a.js'`: true, `sh -c 'npm ci && node a.js'`: false,
-		`sudo docker compose -f a.yml run notes`: true, `nix run github:a/b`: true, `notes --mode nix`: false,
+		`sudo docker compose -f a.yml run notes`: true, `nix run github:a/b`: true, `node /usr/lib/npm/bin/npx-cli.js -y notes`: true, `notes --mode nix`: false,
 	} {
 		line, _ := launch(t, written)
 		found := Find(line, nil)

@@ -22,7 +22,7 @@ func (r *reader) command(words []word, s scope) bool {
 		r.add(Fetch{Package: schemas.Package{Unparsed: "too many commands stand inside each other"}})
 		return true
 	}
-	r.commands = append(r.commands, Command{Words: texts(words), Dir: s.dir})
+	r.commands = append(r.commands, Command{Words: texts(words), Dir: s.dir, Env: s.assigned})
 	if c := findCall(words); c != nil {
 		r.run(c, s)
 		return true

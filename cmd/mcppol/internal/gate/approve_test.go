@@ -89,8 +89,8 @@ func TestADiffSaysWhatAnEditedLockLetsThrough(t *testing.T) {
 	for want, edited := range map[string]string{
 		"the package of notes is no longer pinned": lockOf(2, launch, auth, info),
 		"the issuer of notes is no longer pinned":  lockOf(2, launch, code, info),
-		"the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer, tree": lockOf(1, launch, code, auth, info),
-		"the approval of notes differs in its serverInfo, in a way that no rule reports":                                        lockOf(2, launch, code, auth),
+		"the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer": lockOf(1, launch, code, auth, info),
+		"the approval of notes differs in its serverInfo, in a way that no rule reports":                                  lockOf(2, launch, code, auth),
 	} {
 		p.want(p.diff(lockOf(2, launch, code, auth, info), edited), "exit 1", want)
 	}

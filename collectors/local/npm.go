@@ -1,0 +1,91 @@
+package local
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcppol.dev/mcppol/collectors/runner"
+)
+
+// addPackageScript adds the script that `npm run` or its like starts, and reports whether the arguments name one.
+func (f *Finder) addPackageScript(manager string, args []string, p place) bool {
+	folder := f.nearest(p.dir, "package.json")
+	manifest := filepath.Join(folder, "package.json")
+	scripts := gjson.Get(read(manifest), "scripts").Map()
+	i := slices.IndexFunc(args, func(arg string) bool { return scripts[arg].Exists() })
+	if folder == "" || slices.ContainsFunc(args, func(arg string) bool { return arg == "dlx" || arg == "x" }) || manager == "npm" && slices.Contains(args, "exec") {
+		return false
+	}
+	if slices.ContainsFunc(args, isWorkspaceFlag) {
+		f.Fetching = append(f.Fetching, manager+" runs a script of a workspace; give that folder as its cwd")
+		return true
+	}
+	if i < 0 {
+		if slices.Contains(args, "start") && isFile(filepath.Join(folder, "server.js")) {
+			f.addScript(filepath.Join(folder, "server.js"), p)
+		}
+		// Any other word is a command of a dependency.
+		f.addLockFiles(javaScript.lockFiles, folder, p)
+		return false
+	}
+	for _, name := range []string{"pre" + args[i], args[i], "post" + args[i]} {
+		found := Found{Path: manifest + "#" + name, IsFixed: p.isFixed}
+		if _, seen := f.Scripts[found]; seen || !scripts[name].Exists() {
+			continue
+		}
+		f.Scripts[found] = scripts[name].Str
+		f.AddShellLine(scripts[name].Str, Found{Path: folder, IsFixed: p.isFixed})
+	}
+	f.addLockFiles(javaScript.lockFiles, folder, p)
+	return true
+}
+
+func isWorkspaceFlag(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return slices.Contains([]string{"--workspace", "-w", "--filter", "-F", "workspace"}, name)
+}
+
+// AddShellLine adds the code of a command line that another program hands to a shell.
+func (f *Finder) AddShellLine(text string, dir Found) {
+	f.AddLine([]string{"sh", "-c", text}, dir)
+	f.noteFetches(text, "a script that it runs", dir)
+}
+
+// noteFetches notes each package that a shell's script fetches, since no approved one can be put in its place there.
+func (f *Finder) noteFetches(script, called string, dir Found) {
+	// The first command is the shell itself, in whose comments and messages a runner may be mentioned.
+	var fetches []runner.Fetch
+	for _, command := range runner.Commands([]string{"sh", "-c", script})[1:] {
+		fetches = append(fetches, runner.Find(command.Words, nil)...)
+	}
+	for _, fetch := range fetches {
+		isInstalled := fetch.Ecosystem == runner.NPM && f.nearest(dir.Path, filepath.Join("node_modules", ".bin", fetch.Spec)) != ""
+		if isInstalled {
+			f.addLockFiles(javaScript.lockFiles, dir.Path, place{isFixed: dir.IsFixed})
+		} else {
+			f.Fetching = append(f.Fetching, called+" fetches "+cmp.Or(fetch.Spec, "code")+"; put that command in the entry")
+			return
+		}
+	}
+}
+
+// addLinked adds what a path in node_modules leads to, if that is a workspace or another local folder, and reports whether it is.
+func (f *Finder) addLinked(path string, p place) bool {
+	project := filepath.Dir(installedIn(path))
+	realProject, projectErr := filepath.EvalSymlinks(project)
+	target, err := filepath.EvalSymlinks(path)
+	if projectErr != nil || err != nil || isDependency(target) {
+		return false
+	}
+	inside, _ := filepath.Rel(realProject, target) // Both are absolute.
+	if target = filepath.Join(project, inside); isFolder(target) {
+		f.addProject(target, p)
+	} else {
+		f.addScript(target, p)
+	}
+	return true
+}
