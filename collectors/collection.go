@@ -3,6 +3,7 @@ package collectors
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,6 +24,7 @@ import (
 //	Vet       whether it may go on
 //	Resolve   what code the launch would run; it runs none
 //	Vet       again, now that the code is known
+//	Confine   whether it goes into the sandbox
 //	List      what the server offers, and what it declares
 //
 // Once a server has been stopped, the steps that would start or contact anything pass it on as it is.
@@ -56,7 +58,7 @@ type Objection func(context.Context, schemas.Target) string
 func (c *Collector) Server(ctx context.Context, entry Server) schemas.Target {
 	server := c.Describe(entry)
 	defer server.Close()
-	return server.Vet(ctx, c.Object).Resolve(ctx).Vet(ctx, c.Object).List(ctx).Facts()
+	return server.Vet(ctx, c.Object).Resolve(ctx).Vet(ctx, c.Object).Confine().List(ctx).Facts()
 }
 
 // Describe returns what an entry and the lock say of a server. Close the collection after its last step.
@@ -66,14 +68,15 @@ func (c *Collector) Describe(entry Server) Collection {
 	s.redactor = secret.New(entry.References, s.approved)
 	launch := s.redactor.Launch(entry.Launch)
 	server := Collection{source: s, facts: schemas.Server{
-		Launch:   launch,
-		Guarded:  entry.Guarded,
-		Packages: runner.Packages(launch),
-		Approved: s.approvalShownAs(launch),
-		Declared: schemas.Surface{State: schemas.Absent},
-		Live:     schemas.Surface{State: schemas.Absent},
+		Launch:       launch,
+		Guarded:      entry.Guarded,
+		LockOptional: entry.LockOptional || entry.Untrusted,
+		Packages:     runner.Packages(launch),
+		Approved:     s.approvalShownAs(launch),
+		Declared:     schemas.Surface{State: schemas.Absent},
+		Live:         schemas.Surface{State: schemas.Absent},
 	}}
-	if entry.Launch.Command != "" && !entry.Disabled {
+	if entry.Launch.Command != "" && !entry.Disabled && entry.Sandbox.Mode != SandboxOff {
 		server.facts.Sandbox = entry.Sandbox.Mode
 	}
 	switch {
@@ -104,6 +107,9 @@ func (s *source) approvalShownAs(shown schemas.Launch) schemas.Surface {
 		return approved
 	}
 	shown.Credentials = nil
+	if approved.Lacking(schemas.RecordOfOuterSettings) {
+		shown.Settings = withoutOuter(shown.Settings)
+	}
 	if approved.Lacking(schemas.RecordOfFields) {
 		shown.Fields, shown.Settings, shown.Masked = nil, nil, maps.Clone(shown.Masked)
 		maps.DeleteFunc(shown.Masked, func(pointer, _ string) bool { return stored.Masked[pointer] == "" })
@@ -117,7 +123,17 @@ func (s *source) approvalShownAs(shown schemas.Launch) schemas.Surface {
 
 // IsStoredAs reports whether a launch in a lock or in saved facts is the entry's, as far as the surface beside it has recorded that.
 func (s *source) IsStoredAs(stored schemas.Launch, beside schemas.Surface) bool {
-	return s.redactor.IsStoredAs(s.entry.Launch, stored, beside.Lacking(schemas.RecordOfFields))
+	written := s.entry.Launch
+	if beside.Lacking(schemas.RecordOfOuterSettings) {
+		written.Settings = withoutOuter(written.Settings)
+	}
+	return s.redactor.IsStoredAs(written, stored, beside.Lacking(schemas.RecordOfFields))
+}
+
+func withoutOuter(settings map[string]json.RawMessage) map[string]json.RawMessage {
+	settings = maps.Clone(settings)
+	maps.DeleteFunc(settings, func(name string, _ json.RawMessage) bool { return schemas.IsOuterSetting(name) })
+	return settings
 }
 
 // Vet stops a server that would be started or contacted, if there is an objection to that. A nil object has none.
@@ -146,14 +162,14 @@ func (c Collection) List(ctx context.Context) Collection {
 	}
 	c.facts.Approved = c.withoutLearnt(ctx, c.facts.Approved)
 	if !c.entry.Disabled && c.entry.Err == nil && !c.collector.SkipDeclarations {
-		c.facts.Declared = c.declaration(ctx, reached)
+		c.facts.Declared = c.portable(c.declaration(ctx, reached), nil)
 	}
 	return c
 }
 
-// withoutLearnt masks, in an approval that lacks the record of what it masked, the values that only starting the server has shown to be secret.
+// withoutLearnt masks, in the approval of an older release, the values that only starting the server has shown to be secret.
 func (s *source) withoutLearnt(ctx context.Context, approved schemas.Surface) schemas.Surface {
-	if !approved.Lacking(schemas.RecordOfMasked) {
+	if len(approved.Lacks) == 0 {
 		return approved
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)

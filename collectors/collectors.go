@@ -43,6 +43,10 @@ type Collector struct {
 	Logger   hclog.Logger
 	// Progress, if set, is told of downloads. It is called concurrently.
 	Progress func(line string)
+	// Confirm, if set, asks the user a question. It is called concurrently.
+	Confirm func(question string) bool
+	// ListsTwice starts a server again if its listing is not the approved one, to see what differs from one start to the next.
+	ListsTwice bool
 
 	once     sync.Once
 	starting chan struct{}

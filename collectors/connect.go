@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/collectors/sandbox"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -15,6 +16,8 @@ type Connection struct {
 	started Collection
 	// remote is nil for a program.
 	remote *remote
+	// box is nil unless the program is confined.
+	box *sandbox.Box
 
 	mu sync.Mutex
 	// latest is the server as the latest lock describes it. hasDeclaration is set once that has been read for good.
@@ -45,7 +48,7 @@ func (c Collection) Connect(ctx context.Context, options mcp.Options) (*Connecti
 	if err != nil {
 		return nil, c.plainError(err)
 	}
-	return &Connection{Conn: conn, started: c, remote: d.lastRemote, latest: c}, nil
+	return &Connection{Conn: conn, started: c, remote: d.lastRemote, box: d.box, latest: c}, nil
 }
 
 func (s *source) chiefLaunch() schemas.Launch { return s.entry.launchFor(s.entry.views()[0]) }
@@ -80,13 +83,13 @@ func (c *Connection) Facts(ctx context.Context, under *Collector, declared strin
 	if err != nil {
 		live = server.failed(err)
 	}
-	server.facts.Live = server.sealed(ctx, live)
+	server.facts.Live = server.sealed(ctx, server.portable(live, c.box))
 	if c.remote != nil {
 		server.facts.Auth, server.facts.Live = c.remote.signIn(ctx, server.facts.Live, server.inspection(View{}))
 	}
 	server.facts.Approved = server.withoutLearnt(ctx, server.facts.Approved)
 	if !c.hasDeclaration {
-		server.facts.Declared = server.declaration(ctx, c.remote)
+		server.facts.Declared = server.portable(server.declaration(ctx, c.remote), nil)
 		c.latest.facts.Declared = server.facts.Declared
 		c.hasDeclaration = server.facts.Declared.State != schemas.Failed && server.facts.Live.State == schemas.Read
 	}
@@ -98,7 +101,7 @@ func (c *Connection) redescribe(under *Collector, declared string) Collection {
 	entry := c.started.entry
 	entry.Declared = declared
 	server := under.Describe(entry)
-	server.facts.Code = c.started.facts.Code
+	server.facts.Code, server.facts.Sandbox = c.started.facts.Code, c.started.facts.Sandbox
 	// These teach the redactor the launch's credentials. Their errors were met at the start.
 	if launch := server.chiefLaunch(); launch.URL != "" {
 		_, _, _ = server.destination(launch)

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"mcppol.dev/mcppol/collectors/childenv"
+	"mcppol.dev/mcppol/collectors/oauth"
+	"mcppol.dev/mcppol/collectors/proc"
+	"mcppol.dev/mcppol/collectors/sandbox"
 	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -28,6 +31,8 @@ type Host struct {
 	Canaries []string
 	// Guess appends each usual launch subcommand in turn, and an mcpServers file.
 	Guess bool
+	// Unconfined lets a config's host run as the user. No lock approves a host, so otherwise it runs in the sandbox.
+	Unconfined bool
 }
 
 // DescribeHost returns what a host's entry alone says of it.
@@ -57,15 +62,22 @@ func (c *Collector) Host(ctx context.Context, h Host) schemas.Target {
 	if target.Host.Reason != "" {
 		return target
 	}
+	isConfined := h.Config != "" && !h.Unconfined
+	if obstacle := sandbox.Check(); isConfined && obstacle != nil {
+		if target.Host.Reason = c.refusalWithoutSandbox(target.Name, "run "+target.Host.Command, obstacle); target.Host.Reason != "" {
+			return target
+		}
+		isConfined = false
+	}
 	target.Host.State = schemas.Read
-	if err := c.probe(ctx, h, redactor, target); err != nil {
+	if err := c.probe(ctx, h, redactor, target, isConfined); err != nil {
 		target.Host.State, target.Host.Reason = schemas.Failed, redactor.Text(err.Error())
 	}
 	return target
 }
 
 // probe runs a host, and fills in the target's facts.
-func (c *Collector) probe(ctx context.Context, h Host, redactor *secret.Redactor, target schemas.Target) error {
+func (c *Collector) probe(ctx context.Context, h Host, redactor *secret.Redactor, target schemas.Target, isConfined bool) error {
 	x := expansion{Entry: h.Entry, redactor: redactor}
 	probe := childenv.Probe{
 		Command:     x.list(h.Command),
@@ -90,6 +102,19 @@ func (c *Collector) probe(ctx context.Context, h Host, redactor *secret.Redactor
 	}
 	if x.err != nil {
 		return x.err
+	}
+	if isConfined {
+		// The host starts mcppol itself as its server.
+		shim, _ := os.Executable() // The probe reports it if that is not known.
+		box, err := sandbox.New(sandbox.Options{Project: cmp.Or(h.Dir, "."), Read: []string{shim}, Secret: oauth.UserStore().Dir, Logger: probe.Logger})
+		if err != nil {
+			return err
+		}
+		defer box.Remove() //nolint:errcheck // The host has a scratch folder of its own, and leaves nothing in this one.
+		probe.Confine = func(host proc.Spec, scratch string) (proc.Spec, error) {
+			box.Write = []string{scratch}
+			return box.Confine(host, sandbox.Needs{HasOwnHome: true})
+		}
 	}
 	release := c.awaitCore(ctx)
 	defer release()

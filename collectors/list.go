@@ -43,17 +43,13 @@ func (d *dialer) remote(written schemas.Launch) (*remote, error) {
 func (d *dialer) listViews(ctx context.Context) (_ schemas.Surface, auth *schemas.Auth) {
 	var listings []schemas.Surface
 	for _, view := range d.entry.views() {
-		var listing schemas.Surface
-		if launch := d.entry.launchFor(view); launch.URL != "" {
-			var seen *schemas.Auth
-			seen, listing = d.listRemote(ctx, launch, d.inspection(view))
-			auth = joinAuth(auth, seen)
-		} else {
-			listing = d.listProgram(ctx, launch, d.inspection(view))
-		}
-		listing = d.sealed(ctx, listing)
-		listing.Views = []string{view.Name}
-		listings = addListing(listings, listing)
+		listing, seen := d.listView(ctx, view)
+		listings, auth = addListing(listings, listing), joinAuth(auth, seen)
+	}
+	// If a second view was shown the same, the server has already been started twice.
+	if first := &listings[0]; d.collector.ListsTwice && len(first.Views) == 1 && first.State == schemas.Read && !d.approves(*first) {
+		again, _ := d.listView(ctx, d.entry.views()[0])
+		first.Unsteady = unsteadyPlaces(*first, again, d.entry.Launch.Varies())
 	}
 	// A listing that was read goes first, so that a reader who knows nothing of views finds one.
 	first := max(0, slices.IndexFunc(listings, func(s schemas.Surface) bool { return s.State == schemas.Read }))
@@ -62,6 +58,17 @@ func (d *dialer) listViews(ctx context.Context) (_ schemas.Surface, auth *schema
 		primary.Others = slices.Delete(listings, first, first+1)
 	}
 	return primary, auth
+}
+
+func (d *dialer) listView(ctx context.Context, view View) (listing schemas.Surface, auth *schemas.Auth) {
+	if launch := d.entry.launchFor(view); launch.URL != "" {
+		auth, listing = d.listRemote(ctx, launch, d.inspection(view))
+	} else {
+		listing = d.listProgram(ctx, launch, d.inspection(view))
+	}
+	listing = d.sealed(ctx, d.portable(listing, d.box))
+	listing.Views = []string{view.Name}
+	return listing, auth
 }
 
 func (s *source) inspection(view View) mcp.Inspection {
@@ -78,7 +85,11 @@ func (d *dialer) listProgram(ctx context.Context, launch schemas.Launch, inspect
 	}
 	inspection.Answered = d.collector.awaitCore(ctx)
 	defer inspection.Answered()
-	return mcp.Inspect(ctx, dial, inspection)
+	listing := mcp.Inspect(ctx, dial, inspection)
+	if listing.State != schemas.Read && d.box != nil {
+		listing.Reason += d.sandboxAdvice(launch, listing.Reason)
+	}
+	return listing
 }
 
 func (d *dialer) listRemote(ctx context.Context, launch schemas.Launch, inspection mcp.Inspection) (*schemas.Auth, schemas.Surface) {
@@ -120,7 +131,7 @@ func sameList(a, b *schemas.List) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return slices.EqualFunc(byName(a.Items), byName(b.Items), sameDefinition)
+	return (a.Refused == "") == (b.Refused == "") && slices.EqualFunc(byName(a.Items), byName(b.Items), sameDefinition)
 }
 
 func byName(definitions []schemas.Definition) []schemas.Definition {

@@ -1,12 +1,14 @@
 package collectors
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,7 +60,11 @@ func (r *resolution) addFiles(ctx context.Context) (err error) {
 	if r.code.Files, r.code.Roots, err = r.pinnedFiles(ctx); err != nil {
 		return err
 	}
-	digests := map[string]string{}
+	digests := r.inputs
+	for name := range digests {
+		file, _, _ := strings.Cut(name, "#")
+		r.code.Roots = append(r.code.Roots, file)
+	}
 	for _, finder := range r.finders {
 		if err := r.addFound(ctx, finder, digests); err != nil {
 			return err
@@ -71,11 +77,35 @@ func (r *resolution) addFiles(ctx context.Context) (err error) {
 		}
 	}
 	maps.DeleteFunc(digests, func(name, _ string) bool { return r.code.Files[name] != "" })
+	r.forgetCheckout(digests)
 	if len(digests) > 0 {
 		r.code.Local = digests
 	}
 	r.code.Roots = outermost(r.code.Roots)
 	return nil
+}
+
+// forgetCheckout takes the project's own path out of the files that name it, as generated wrappers and builds do.
+// A file that is approved as it is stays so, since it may say /app and be read in a checkout that happens to be there.
+func (r *resolution) forgetCheckout(digests map[string]string) {
+	const largest = 8 << 20
+	root := absolute(r.entry.Dir)
+	for name, digest := range digests {
+		path := filepath.Join(root, filepath.FromSlash(name))
+		if digest == r.approved.Local[name] || !filepath.IsLocal(name) || filepath.Dir(root) == root {
+			continue
+		}
+		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+			continue
+		}
+		// The stand-in has a NUL, so that no text can be written to look like it.
+		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte(root)) && bytes.IndexByte(text, 0) < 0 { //nolint:gosec // It was just pinned.
+			written := strings.ReplaceAll(string(text), "\r\n", "\n")
+			if portable := replaceFolder(written, root, "\x00"); portable != written {
+				digests[name] = fmt.Sprintf("portable:%x", sha256.Sum256([]byte(portable)))
+			}
+		}
+	}
 }
 
 func (r *resolution) addFound(ctx context.Context, finder *local.Finder, digests map[string]string) error {

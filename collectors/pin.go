@@ -22,6 +22,9 @@ func (s *source) pinnedFiles(ctx context.Context) (_ map[string]string, roots []
 	approved := pathsOf(s.approved.ApprovedCode().Files)
 	files := map[string]string{}
 	for _, pin := range s.entry.Pin {
+		if _, err := os.Lstat(s.pinPath(pin)); err != nil && s.entry.Skip != nil {
+			continue
+		}
 		own := map[string]string{}
 		name := s.pinName(pin, approved)
 		roots = append(roots, rootName(s.pinPath(pin), name))

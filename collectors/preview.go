@@ -30,7 +30,9 @@ func preview(launch schemas.Launch, passEnv []string) string {
 	}
 	for _, members := range []map[string]json.RawMessage{launch.Fields, launch.Settings} {
 		for _, name := range slices.Sorted(maps.Keys(members)) {
-			add(name, string(members[name]))
+			if name != "mcppol:passEnv" {
+				add(name, string(members[name]))
+			}
 		}
 	}
 	if len(parts) == 0 {

@@ -20,12 +20,13 @@ import (
 
 // Resolve adds the code that the launch would run, and runs none of it. That may contact a registry, so vet the launch first.
 // A guarded server gets its approved packages, and any other those that its runner would choose today.
-// Code that cannot be pinned is a fact, and does not stop the server.
+// Code that cannot be pinned is a fact, and does not stop the server. Of a skipped server, only the local files are read.
 func (c Collection) Resolve(ctx context.Context) Collection {
-	if !c.wouldStart() {
+	isSkipped := c.entry.Skip != nil && c.heldBack && !c.entry.Untrusted
+	if !c.wouldStart() && !isSkipped {
 		return c
 	}
-	r := resolution{source: c.source, approved: c.approved.ApprovedCode(), plans: map[string][]plan{}}
+	r := resolution{source: c.source, approved: c.approved.ApprovedCode(), plans: map[string][]plan{}, inputs: map[string]string{}, code: schemas.Code{FilesOnly: isSkipped}}
 	for _, launch := range c.entry.launches() {
 		r.addLaunch(ctx, launch)
 	}
@@ -33,6 +34,9 @@ func (c Collection) Resolve(ctx context.Context) Collection {
 		return c.stop(c.failed(err))
 	}
 	c.plans = r.plans
+	if isSkipped {
+		r.problems = nil
+	}
 	code := r.code
 	code.Unresolved = strings.Join(r.problems, "; ")
 	// That nothing is pinned any more is a fact too.
@@ -66,13 +70,16 @@ type resolution struct {
 	plans    map[string][]plan
 	finders  []*local.Finder
 	problems []string
+	// inputs holds the digests of what files put into the launch.
+	inputs map[string]string
 }
 
 func (r *resolution) addLaunch(ctx context.Context, written schemas.Launch) {
 	// Starting the server reports a reference that has no value.
 	launch, _ := r.expanded(written)
 	finder := r.findLocalCode(written, launch)
-	if len(runner.Packages(launch)) == 0 {
+	r.addInputs(written, launch)
+	if len(runner.Packages(launch)) == 0 || r.code.FilesOnly {
 		return
 	}
 	program, err := r.program(written)
@@ -217,7 +224,9 @@ func (s *source) store() (packages.Store, error) {
 		}
 	}
 	dir, err := os.MkdirTemp("", "mcppol-store-")
-	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(dir) })
+	if err == nil {
+		s.removeAtEnd(dir)
+	}
 	return packages.Store{Dir: dir}, err
 }
 
@@ -227,8 +236,14 @@ func (s *source) newScratch() (string, error) {
 		return "", err
 	}
 	scratch, err := store.NewScratch()
-	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(scratch) })
+	if err == nil {
+		s.removeAtEnd(scratch)
+	}
 	return scratch, err
+}
+
+func (s *source) removeAtEnd(folder string) {
+	s.cleanups = append(s.cleanups, proc.RemoveAfterDeath(folder), func() { _ = os.RemoveAll(folder) })
 }
 
 func (s *source) progress(text string) {

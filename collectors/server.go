@@ -27,6 +27,8 @@ type Server struct {
 	Discovered bool
 	// Guarded marks one that runs its approved packages, and not those that its runner would choose.
 	Guarded bool
+	// LockOptional marks one whose config says that it needs no lock.
+	LockOptional bool
 	// A server that is Disabled, or has a Skip, is neither started nor contacted.
 	Disabled bool
 	Skip     *schemas.Skip
@@ -92,7 +94,7 @@ func (s Server) KeyIn(approvals *lock.Lock) string {
 		return schemas.Launch{URL: l.URL, Command: l.Command, Args: l.Args, Masked: l.Masked}
 	}
 	redactor := &secret.Redactor{References: s.References}
-	shown := schemas.Launch{URL: redactor.Inside(s.Launch.URL), Command: redactor.Inside(s.Launch.Command), Args: redactor.Args(s.Launch.Args)}
+	shown := schemas.Launch{URL: redactor.Inside(s.Launch.URL), Command: redactor.Inside(s.Launch.Command), Args: redactor.Args(append([]string{s.Launch.Command}, s.Launch.Args...))[1:]}
 	key := cmp.Or(shown.Reach(), filepath.ToSlash(filepath.Clean(s.Live)))
 	for _, name := range append([]string{key}, approvals.Names()...) {
 		if name != key && !strings.Contains(name, "[redacted") {

@@ -17,7 +17,7 @@ import (
 	"mcppol.dev/mcppol/schemas"
 )
 
-// stdio returns a dialer for the program as it is really started: from the code that was resolved, and confined if that was asked for.
+// stdio returns a dialer for the program as it is really started: from the code that was resolved, and confined if it must be.
 func (d *dialer) stdio(ctx context.Context, launch schemas.Launch) (mcp.Dialer, error) {
 	program, err := d.program(launch)
 	var needs sandbox.Needs
@@ -75,8 +75,8 @@ func (d *dialer) installed(ctx context.Context, p plan) (packages.Program, error
 		}
 		program, err := store.Install(ctx, p.call, *p.tree, packages.Scripts{
 			// Most scripts download something.
-			Skip:       d.entry.Sandbox.Mode == "offline",
-			IsConfined: d.entry.Sandbox.Mode != "",
+			Skip:       d.facts.Sandbox == SandboxOffline,
+			IsConfined: d.facts.Sandbox != "",
 			Confine: func(script proc.Spec) (proc.Spec, error) {
 				return d.confined(script, sandbox.Needs{Installed: []string{script.Dir}, Writes: true})
 			},

@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"mcppol.dev/mcppol/engine/internal/item"
+	"mcppol.dev/mcppol/engine/internal/policy"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -33,35 +36,39 @@ func ConfigsOf(facts *schemas.Facts) (configs []Config) {
 // JudgeConfig gives a config the verdicts of the rules that are over its servers together.
 func (r *Run) JudgeConfig(ctx context.Context, config Config) Target {
 	judged := Target{Name: config.Name, Kind: item.Configs.Name, Origin: schemas.Location{Source: config.Name}, Checks: []Check{}}
-	judged.Skipped = r.onlySkip(config)
-	items := item.Config(config.Name, config.Servers)
+	servers, skipped := r.withStandIns(config.Servers)
+	items := item.Config(config.Name, servers)
 	for _, check := range r.terms.bundle.checksOf(item.Configs) {
 		result := emptyCheck(check.ID, Skip, "the facts may lack some of its servers")
 		if !config.Partial {
 			result = r.judgement(check, config.Name, items).decide(ctx)
+		}
+		readsTools := slices.ContainsFunc(check.Rules, func(rule *policy.Rule) bool { return slices.Contains(rule.Touches, item.Live) })
+		if len(skipped) > 0 && readsTools && result.Reason == "" {
+			result.Unmeasured = cmp.Or(result.Unmeasured, "only the approved tools of these skipped servers are known: "+strings.Join(skipped, ", "))
 		}
 		judged.Checks = append(judged.Checks, result)
 	}
 	return judged
 }
 
-// onlySkip returns a skip if skips that hold are all that keeps a config from being listed whole.
-func (r *Run) onlySkip(config Config) (skip *schemas.Skip) {
-	for _, server := range config.Servers {
-		if server.Server == nil || server.Disabled || listsAllTools(server.Server.Live) {
+// withStandIns gives each skipped server its approved tools, so that a skip silences no rule for the others. It also names those servers.
+func (r *Run) withStandIns(servers []schemas.Target) (_ []schemas.Target, skipped []string) {
+	servers = slices.Clone(servers)
+	for i, target := range servers {
+		if target.Server == nil || target.Disabled || target.Skip == nil || target.Server.Live.State != schemas.Absent {
 			continue
 		}
-		if server.Skip == nil || config.Partial {
-			return nil
+		if holds, _ := r.Holds(*target.Skip); !holds {
+			continue
 		}
-		if holds, _ := r.Holds(*server.Skip); !holds {
-			return nil
+		server := *target.Server
+		server.Live = server.Approved
+		if server.Live.State != schemas.Read {
+			server.Live = schemas.Surface{State: schemas.Read, Tools: new(schemas.List)}
 		}
-		skip = server.Skip
+		servers[i].Server, skipped = &server, append(skipped, target.Name)
 	}
-	return skip
-}
-
-func listsAllTools(live schemas.Surface) bool {
-	return !slices.ContainsFunc(live.Listings(), func(s schemas.Surface) bool { return s.State != schemas.Read || s.Tools == nil })
+	slices.Sort(skipped)
+	return servers, skipped
 }

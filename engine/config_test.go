@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +20,8 @@ func TestAConfigIsJudgedWholeOrNotAtAll(t *testing.T) {
 	elsewhere.Config = "other.json"
 	disabled.Disabled = true
 	skipped.Skip = &schemas.Skip{Reason: "SEC-9", Expires: "2027-03-01"}
+	approvedSkip := unreached("gitlab")
+	approvedSkip.Skip, approvedSkip.Server.Approved = skipped.Skip, gitlab.Server.Live
 	noList.Server.Live.Tools = nil
 	inOneView.Server.Live = together(shownTo("claude"), shownTo("vscode", "create_issue"))
 	part := facts(github)
@@ -31,14 +34,16 @@ func TestAConfigIsJudgedWholeOrNotAtAll(t *testing.T) {
 		facts *schemas.Facts
 		want  []string
 	}{
-		"together":                            {facts(github, gitlab), collision},
-		"together in one view":                {facts(github, inOneView), collision},
-		"in two configs":                      {facts(github, elsewhere), []string{"mcp.json composition REFUTED", "other.json composition REFUTED", "exit 0"}},
-		"one disabled":                        {facts(github, disabled), []string{"mcp.json composition REFUTED", "exit 0"}},
-		"one left out":                        {part, []string{"mcp.json composition SKIP the facts may lack some of its servers", gap, "exit 3"}},
-		"one silent":                          {facts(github, unreached("gitlab")), []string{notListed, gap, "exit 3"}},
-		"one skipped":                         {facts(github, skipped), []string{notListed, "exit 0"}},
-		"one skipped, and one without a list": {facts(noList, skipped), []string{notListed, gap, "exit 3"}},
+		"together":                             {facts(github, gitlab), collision},
+		"together in one view":                 {facts(github, inOneView), collision},
+		"in two configs":                       {facts(github, elsewhere), []string{"mcp.json composition REFUTED", "other.json composition REFUTED", "exit 0"}},
+		"one disabled":                         {facts(github, disabled), []string{"mcp.json composition REFUTED", "exit 0"}},
+		"one left out":                         {part, []string{"mcp.json composition SKIP the facts may lack some of its servers", gap, "exit 3"}},
+		"one silent":                           {facts(github, unreached("gitlab")), []string{notListed, gap, "exit 3"}},
+		"one skipped":                          {facts(github, skipped), []string{"mcp.json composition REFUTED", gap, "exit 3"}},
+		"one skipped, beside two that collide": {facts(github, listed("hub", "create_issue"), skipped), slices.Insert(slices.Clone(collision), 2, gap)},
+		"one skipped, whose approval collides": {facts(github, approvedSkip), slices.Insert(slices.Clone(collision), 2, gap)},
+		"one without a list":                   {facts(noList, github), []string{"mcp.json composition SKIP its server wiki was not listed: its listing states no tools", gap, "exit 3"}},
 	} {
 		t.Run(title, func(t *testing.T) {
 			wantOutline(t, evaluate(t, bundle, c.facts, Options{Now: today, AllowSkip: true, Require: requiring("composition")}), c.want...)

@@ -21,6 +21,8 @@ type Shard struct {
 	Servers int    `json:"servers"`
 	Hosts   int    `json:"hosts"`
 	Configs int    `json:"configs,omitzero"`
+	// Approvals is a digest of the lock, and of the views that were asked for.
+	Approvals string `json:"approvals,omitzero"`
 }
 
 // Merge joins reports. Those of one label, or of none, must have been judged by the same
@@ -73,6 +75,9 @@ func (r *Report) fitsWith(first *Report) error {
 	}
 	if r.Shard == nil || first.Shard == nil || r.Shard.Count != first.Shard.Count || r.Shard.Fleet != first.Shard.Fleet {
 		return errors.New("is not a shard of the same fleet as the first")
+	}
+	if r.Shard.Approvals != first.Shard.Approvals {
+		return errors.New("was judged against another lock than the first, or with another --as")
 	}
 	return nil
 }

@@ -48,8 +48,10 @@ type Target struct {
 	Dependencies []schemas.Release `json:"dependencies,omitempty"`
 	Views        []View            `json:"views,omitempty"`
 	// Tools names a server's tools if the report reviews its changes, so that a text that mentions one can be pointed out.
-	Tools  []string `json:"tools,omitempty"`
-	Checks []Check  `json:"checks"`
+	Tools []string `json:"tools,omitempty"`
+	// Uncompared counts its tools if no check compared them.
+	Uncompared int     `json:"uncompared,omitzero"`
+	Checks     []Check `json:"checks"`
 }
 
 // Package is one that a launch names, and the release that it resolved to if that is known.
@@ -80,7 +82,7 @@ type Check struct {
 	Verdict  Verdict  `json:"verdict"`
 	Reason   string   `json:"reason"`
 	Compared []string `json:"compared"`
-	// Unmeasured says why a check that is confirmed by some of its rules could not run the others.
+	// Unmeasured says what a check that has reached a verdict could not look at.
 	Unmeasured string `json:"unmeasured,omitzero"`
 	// Gaps say what the check should have measured and could not, whatever its verdict.
 	Gaps []string `json:"gaps,omitempty"`
@@ -105,7 +107,7 @@ type Requirement struct {
 	Dimension string `json:"dimension,omitzero"`
 	Kind      string `json:"kind"`
 	By        string `json:"by"`
-	// Enforced marks a policy's requirement, from which no skip excuses a server.
+	// Enforced marks a policy's requirement.
 	Enforced bool `json:"enforced,omitzero"`
 	// Label limits it to the targets of one of the reports that were merged.
 	Label string `json:"label,omitzero"`

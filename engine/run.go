@@ -94,7 +94,7 @@ func (r *Run) Objection(ctx context.Context, target schemas.Target) string {
 	}
 	for _, check := range r.terms.bundle.checksOf(items.Kind()) {
 		j := r.judgement(check, target.Name, items)
-		for _, rule := range slices.Concat(check.Errors, check.Rules) {
+		for _, rule := range slices.Concat(check.Errors, check.Rules, check.Gaps) {
 			if objection := j.objection(ctx, rule, target); objection != "" {
 				return objection
 			}
@@ -153,6 +153,9 @@ func (r *Run) Judge(ctx context.Context, target schemas.Target) Target {
 		judged.describe(target)
 	}
 	judged.Checks = r.judgeListings(ctx, r.terms.bundle.checksOf(first.Kind()), target, listings)
+	if target.Server != nil && !slices.ContainsFunc(judged.Checks, Check.accountsForTools) {
+		judged.Uncompared = len(toolNames(target.Server.Live))
+	}
 	if target.Server != nil && judged.differsFromApproval() {
 		judged.Tools = toolNames(target.Server.Live)
 	}

@@ -37,32 +37,29 @@ func (r *Report) Gaps() (gaps []string) {
 	if r.Review != nil {
 		return nil
 	}
-	required := map[string][]Requirement{}
-	for _, q := range r.Gate.Require {
-		required[q.Label] = append(required[q.Label], q)
-	}
 	for i := range r.Targets {
-		t := &r.Targets[i]
-		if t.Disabled {
-			continue
-		}
-		if !r.Gate.AllowSkip && t.Skipped == nil {
-			gaps = append(gaps, t.silence()...)
-		}
-		for _, check := range t.Checks {
-			for _, gap := range check.Gaps {
-				gaps = append(gaps, t.Title()+": "+gap)
-			}
-		}
-		gaps = append(gaps, t.unmet(required[""])...)
-		if t.Label != "" {
-			gaps = append(gaps, t.unmet(required[t.Label])...)
-		}
+		gaps = append(gaps, r.GapsOf(&r.Targets[i])...)
 	}
 	return append(gaps, r.missingKinds()...)
 }
 
-// silence says that nothing at all was measured of a target, if that is so.
+// GapsOf lists those of one of the report's targets.
+func (r *Report) GapsOf(t *Target) (gaps []string) {
+	if r.Review != nil || t.Disabled {
+		return nil
+	}
+	for _, check := range t.Checks {
+		for _, gap := range check.Gaps {
+			gaps = append(gaps, t.Title()+": "+gap)
+		}
+	}
+	if len(gaps) == 0 && !r.Gate.AllowSkip && t.Skipped == nil {
+		gaps = t.silence()
+	}
+	return append(gaps, t.unmet(r.Gate.Require)...)
+}
+
+// silence says that nothing at all was measured of a target, or none of its tools, if that is so.
 func (t *Target) silence() []string {
 	if t.Unreached != "" {
 		return []string{t.Title() + " did not answer or was not started"}
@@ -70,13 +67,21 @@ func (t *Target) silence() []string {
 	if !slices.ContainsFunc(t.Checks, func(c Check) bool { return c.Verdict != Skip }) {
 		return []string{"every check of " + t.Title() + " was skipped"}
 	}
+	if t.Uncompared > 0 {
+		return []string{"no check compared the tools of " + t.Title() + "; approve it, or give it a declaration that lists them"}
+	}
 	return nil
+}
+
+// accountsForTools reports whether a check compared a server's tools, failed, or has a finding about its having no approval to compare them with.
+func (c Check) accountsForTools() bool {
+	lacksApproval := c.Unmeasured != "" && slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Baseline == "approved" })
+	return slices.Contains(c.Compared, "tools") || slices.Contains(c.Compared, "arguments") || c.Verdict == Error || lacksApproval
 }
 
 func (t *Target) unmet(required []Requirement) (gaps []string) {
 	for _, q := range required {
-		excused := t.Skipped != nil && !q.Enforced
-		if q.Kind == t.Kind && !excused && !slices.ContainsFunc(t.Checks, q.metBy) {
+		if q.Kind == t.Kind && (q.Label == "" || q.Label == t.Label) && !slices.ContainsFunc(t.Checks, q.metBy) {
 			gaps = append(gaps, fmt.Sprintf("%s is required by %s, and was not measured for %s", q.name(), q.By, t.Title()))
 		}
 	}
@@ -122,7 +127,7 @@ func (q Requirement) name() string {
 
 // metBy demands that every rule of the check ran. A finding alone, which may be waived, does not show that.
 func (q Requirement) metBy(c Check) bool {
-	ranWhole := c.Verdict == Refuted || c.Verdict == Confirmed && c.Unmeasured == ""
+	ranWhole := (c.Verdict == Refuted || c.Verdict == Confirmed) && c.Unmeasured == ""
 	if c.ID != q.Check || !ranWhole {
 		return false
 	}

@@ -49,8 +49,9 @@ func TestASkip(t *testing.T) {
 	}
 	lax := mustLoad(t, policyOf("org", ownRule+"enforce: maxWaiverDays: 30"))
 	options := Options{Now: today, Require: requiring("own")}
-	t.Run("excuses a server from what a flag requires", func(t *testing.T) {
-		wantOutline(t, evaluate(t, lax, skipping(unreached("notes"), "2027-03-01"), options), skipped, "exit 0")
+	t.Run("excuses a server from being listed, and meets no requirement", func(t *testing.T) {
+		wantOutline(t, evaluate(t, lax, skipping(unreached("notes"), "2027-03-01"), Options{Now: today}), skipped, "exit 0")
+		wantOutline(t, evaluate(t, lax, skipping(unreached("notes"), "2027-03-01"), options), skipped, "own is required by --require, and was not measured for notes", "exit 3")
 	})
 	t.Run("does not once it has expired, or if it runs too long", func(t *testing.T) {
 		for _, lastDay := range []string{"2027-02-28", "2028-01-01", "soon"} {

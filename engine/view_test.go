@@ -83,7 +83,8 @@ func TestAViewWithoutAListingIsNeverPassedOver(t *testing.T) {
 
 	target.Server.Live = together(noList, shownTo("claude", "bad"))
 	wantOutline(t, evaluate(t, bundle, facts(target), Options{FailOn: Setting{Value: "high"}, Require: requiring("own")}),
-		"notes own CONFIRMED", "- named-bad bad as claude", "own is required by --require, and was not measured for notes", "exit 3")
+		"notes own CONFIRMED", "- named-bad bad as claude", "no check compared the tools of notes; approve it, or give it a declaration that lists them",
+		"own is required by --require, and was not measured for notes", "exit 3")
 }
 
 func TestAReportSaysWhoWasShownWhat(t *testing.T) {

@@ -27,6 +27,8 @@ type Code struct {
 	Unresolved string `json:"unresolved,omitzero"`
 	// Uncertain says why a host that starts the launch itself may get other code than this.
 	Uncertain string `json:"uncertain,omitzero"`
+	// FilesOnly marks that of a skipped server, for which no registry is asked and whose files need not all be here.
+	FilesOnly bool `json:"filesOnly,omitzero"`
 }
 
 // Release is one version of a package, and the digest that its registry gives for it.
@@ -66,23 +68,6 @@ type Place struct {
 	// Marker says on which machines a Python package is installed, and Files holds the SHA-256 of each of its files.
 	Marker string            `json:"marker,omitzero"`
 	Files  map[string]string `json:"files,omitempty"`
-}
-
-// The parts of a server's code that its entry can let vary.
-const (
-	VariesCode         = "/code"
-	VariesDependencies = "/dependencies"
-)
-
-// Varies returns what the entry knowingly leaves unpinned.
-func (l Launch) Varies() []string {
-	return decoded[[]string](Definition{JSON: string(l.Settings["mcppol.varies"])})
-}
-
-// Lets reports whether the entry lets a part of its code vary. The dependencies are a part of the code.
-func (l Launch) Lets(part string) bool {
-	varies := l.Varies()
-	return slices.Contains(varies, part) || slices.Contains(varies, VariesCode)
 }
 
 // Pinned returns the part of the code that an approval of a launch holds.

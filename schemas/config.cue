@@ -26,6 +26,10 @@ package schemas
 	// These two hold for each server that does not have its own.
 	as?:      #Views
 	sandbox?: #Sandbox
+	// false lets servers be started although there is no lock.
+	lock?: bool
+	// false leaves alone the hosts' files under this folder that are not included, and ignore those that a glob matches.
+	discover?: bool | {ignore?: [...string]}
 	$schema?: string
 }
 
@@ -75,7 +79,7 @@ package schemas
 // The hosts as which a server is listed, "mcppol" or "all".
 #Views: string | [...string]
 
-// "on", for which true may stand, or "offline" to take the network away too.
+// "on", "off", or "offline" to take the network away too. true and false stand for the first two.
 #Sandbox: string | bool
 
 // Give one of profile and command.

@@ -24,6 +24,8 @@ package schemas
 			sandbox?:  "on" | "offline"
 			// Whether the guard starts it, and so runs the approved code.
 			guarded?: bool
+			// Whether its config says `lock: false`, or was not trusted to start it.
+			lockOptional?: bool
 		}
 		host?: #Host
 	}]
@@ -83,6 +85,8 @@ package schemas
 	observed?:   string
 	unresolved?: string
 	uncertain?:  string
+	// Set for a skipped server, for which no registry is asked.
+	filesOnly?: bool
 }
 
 // How the packages of one call of a runner are installed.
@@ -150,18 +154,22 @@ package schemas
 	skills?:            #List
 	// The methods of the lists that the server neither advertised nor answered.
 	unanswered?: [...string]
+	// The places in which a second start gave another listing.
+	unsteady?: [...string]
 	// The hosts that were shown this listing, and what other views were shown.
 	views?: [...string]
 	others?: [...#Surface]
 	evidence?: [...#Exchange]
 }
 
-#Record: "fields" | "masked" | "code" | "serverInfo" | "skills" | "issuer" | "tree"
+#Record: "fields" | "masked" | "code" | "serverInfo" | "skills" | "issuer" | "tree" | "outerSettings"
 
 #List: {
 	items!: [...#Definition]
 	line?:      int
 	generated?: bool
+	// The error with which a server answered for a list that it does not advertise.
+	refused?: string
 }
 
 #Definition: {

@@ -87,6 +87,8 @@ type Server struct {
 	Sandbox string `json:"sandbox,omitzero"`
 	// Guarded marks a server that the guard starts, and that therefore runs its approved packages.
 	Guarded bool `json:"guarded,omitzero"`
+	// LockOptional marks one whose config says that it needs no lock, or was not trusted to start it.
+	LockOptional bool `json:"lockOptional,omitzero"`
 }
 
 // Auth is how a remote server asked its client to sign in.
@@ -121,6 +123,10 @@ type Launch struct {
 	// Credentials lists the pointers of the masked fields that surely hold a credential.
 	Credentials []string `json:"credentials,omitempty"`
 }
+
+// IsOuterSetting reports whether one of a launch's Settings comes from outside its entry's file, or holds for all of a config's servers.
+// Those are called SOURCE:NAME.
+func IsOuterSetting(name string) bool { return strings.Contains(name, ":") }
 
 // Reach returns the launch's URL or its command line, or "".
 func (l Launch) Reach() string {
@@ -164,6 +170,8 @@ type Surface struct {
 	Skills    *List `json:"skills,omitzero"`
 	// Unanswered names the methods of the lists that the server neither advertised nor answered. Those lists are nil.
 	Unanswered []string `json:"unanswered,omitempty"`
+	// Unsteady holds the places in which a second start gave another listing.
+	Unsteady []string `json:"unsteady,omitempty"`
 
 	// Views names the hosts that were shown this listing. A saved listing has none.
 	Views []string `json:"views,omitempty"`
@@ -210,10 +218,12 @@ const (
 	RecordOfIssuer     Record = "issuer"
 	// RecordOfTree is the dependencies of a launch's packages, and the local code that no `pin` names.
 	RecordOfTree Record = "tree"
+	// RecordOfOuterSettings is those for which [IsOuterSetting] holds.
+	RecordOfOuterSettings Record = "outerSettings"
 )
 
 // Records lists them all.
-var Records = []Record{RecordOfFields, RecordOfMasked, RecordOfCode, RecordOfServerInfo, RecordOfSkills, RecordOfIssuer, RecordOfTree}
+var Records = []Record{RecordOfFields, RecordOfMasked, RecordOfCode, RecordOfServerInfo, RecordOfSkills, RecordOfIssuer, RecordOfTree, RecordOfOuterSettings}
 
 // Lacking reports whether the surface lacks a record.
 func (s Surface) Lacking(record Record) bool { return slices.Contains(s.Lacks, record) }
@@ -224,6 +234,8 @@ type List struct {
 	Line  int          `json:"line,omitzero"`
 	// Generated marks a declaration that expects entries beyond its own.
 	Generated bool `json:"generated,omitzero"`
+	// Refused holds the error of a server that does not advertise the list, unless that says that it has no such method.
+	Refused string `json:"refused,omitzero"`
 }
 
 // Exchange is one request, or one reading of a file, and what came back.

@@ -24,6 +24,8 @@ package schemas
 		views?: [...{names!: [...string], tools!: int, only?: [...string], failed?: string}]
 		// The names of its tools, if the report reviews its changes.
 		tools?: [...string]
+		// How many tools it has, if no check compared them.
+		uncompared?: int
 		checks!: [...#Check]
 	}]
 	// What the exit status is decided by.
@@ -36,7 +38,7 @@ package schemas
 	policies!: [...{name!: string, digest!: #Digest, pinned?: bool}]
 	rules?: [...{id!: string, check!: string, severity!: #Severity, summary!: string, details?: string, remedy?: string, warnUntil?: string}]
 	waivers?: [...#AppliedWaiver]
-	shard?: {index!: int, count!: int, fleet!: string, servers!: int, hosts!: int, configs?: int}
+	shard?: {index!: int, count!: int, fleet!: string, approvals?: string, servers!: int, hosts!: int, configs?: int}
 	// Set by `diff` and `approve`: whether the two locks differ, and the servers that only one of them has.
 	review?: {differs!: bool, added?: [...string], removed?: [...string]}
 	// The value of each of the policies' parameters.
@@ -58,7 +60,7 @@ package schemas
 	verdict!: "CONFIRMED" | "REFUTED" | "SKIP" | "ERROR"
 	reason!:  string
 	compared!: [...string]
-	// Why a check that is confirmed by some of its rules could not run the others.
+	// What a check that has reached a verdict could not look at.
 	unmeasured?: string
 	// What the check should have measured and could not, whatever its verdict. Each gives status 3.
 	gaps?: [...string]

@@ -155,16 +155,12 @@ func TestPipelineRecipesHoldTheGate(t *testing.T) {
 		s := newSandbox(t)
 		text := s.read(repository + "/docs/ci/" + recipe)
 		command := regexp.MustCompile(`mcppol eval (?:.*\\\n)*.*`).FindString(text)
-		if s.run("declare", "--sandbox=offline", "--", "server", "fixed").status != 0 {
-			t.Log("this system cannot confine a server, so the recipe is run without that")
-			command = strings.Replace(command, "--sandbox=offline", "", 1)
-		}
 		exits := func(trusted, status string) {
 			s.prints("TRUSTED="+trusted+"; MCPPOL_POLICY=hardening; GITHUB_STEP_SUMMARY=summary; "+command, "…\n…(exit status "+status+")")
 		}
 		s.write("mcppol.cue", `servers: weather: {command: "server", args: ["${RELEASE:-weather}"]}`)
 		exits("true", "3")
-		s.must(0, "approve", "--trust-config")
+		s.must(0, "approve", "--trust-config", "--sandbox=off")
 		exits("true", "0")
 		exits("false", "3")
 		s.env = append(s.env, "RELEASE=weather-pulled")
@@ -175,7 +171,7 @@ func TestPipelineRecipesHoldTheGate(t *testing.T) {
 		}
 		const commit = "git -c user.name=test -c user.email=test@example.com commit --quiet --all --message approve"
 		s.prints("git init --quiet && git add mcppol.lock.json && "+commit, "")
-		s.must(0, "approve", "--trust-config")
+		s.must(0, "approve", "--trust-config", "--sandbox=off")
 		review := regexp.MustCompile(`mcppol diff .*`).FindString(text)
 		s.prints(commit+" && RUNNER_TEMP=. && CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD^ && ("+review+") >/dev/null && grep -c id_rsa review.html >/dev/null", "")
 	}

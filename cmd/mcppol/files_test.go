@@ -38,9 +38,13 @@ func everyKindOfFile(s *sandbox) map[string][]string {
 	s.must(0, "collect", "--config", folder+"mcppol.cue", "--output", folder+"facts.json")
 	s.must(1, "eval", "--config", folder+"mcppol.cue", "--output", folder+"report.json")
 	config := func(name string) []string { return []string{"eval", "--trust-config", "--config", folder + name} }
+	unlocked := func(name string) []string {
+		s.write(folder+name+".cue", `lock: false, discover: false, include: ["`+name+`"]`)
+		return config(name + ".cue")
+	}
 	return map[string][]string{
 		"live.json": config("mcppol.cue"), "declared.json": config("mcppol.cue"), "mcppol.cue": config("mcppol.cue"), "mcppol.yaml": config("mcppol.yaml"),
-		"mcp.json": config("mcp.json"), "vars.env": config("mcp.json"), "config.toml": config("config.toml"),
+		"mcp.json": unlocked("mcp.json"), "vars.env": unlocked("mcp.json"), "config.toml": unlocked("config.toml"),
 		"profile.cue":               {"eval", "--host", folder + "profile.cue"},
 		"lock.json":                 append([]string{"eval", "--lock", folder + "lock.json"}, live...),
 		"policy/rules.cue":          append([]string{"eval", "--policy", folder + "policy"}, live...),

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 var build = sync.OnceValue(func() error {
-	for _, args := range [][]string{append(buildFlags, "./cmd/mcppol"), {"./fixtures/server", "./fixtures/host", "./fixtures/rogue", "./fixtures/partial", "./fixtures/protected"}} {
+	for _, args := range [][]string{append(buildFlags, "./cmd/mcppol"), {"./fixtures/server", "./fixtures/host", "./fixtures/rogue", "./fixtures/partial", "./fixtures/protected", "./fixtures/scripted"}} {
 		cmd := exec.Command("go", append([]string{"build", "-o", bin}, args...)...)
 		cmd.Dir = repository
 		if output, err := cmd.CombinedOutput(); err != nil {

@@ -91,13 +91,13 @@ func (u *packageUser) publish(releases ...release) {
 	})
 }
 
-// configure takes the entry's other fields.
+// configure takes the entry's other fields. In a sandbox, the code could leave no mark.
 func (u *packageUser) configure(entry map[string]any, command string, args ...string) {
 	whole := map[string]any{"command": command, "args": args}
 	for name, value := range entry {
 		whole[name] = value
 	}
-	config, _ := json.Marshal(map[string]any{"servers": map[string]any{"notes": whole}})
+	config, _ := json.Marshal(map[string]any{"servers": map[string]any{"notes": whole}, "sandbox": "off"})
 	u.write("mcppol.json", string(config))
 }
 

@@ -211,6 +211,8 @@ func TestConfigContactsNothingUnlessTrustedAndUnchanged(t *testing.T) {
 	s.write("mcppol.cue", fmt.Sprintf("servers: notes: {url: %q, declared: %[1]q}", url))
 	s.must(1, "eval", "--trust-config")
 	s.write("other/mcppol.cue", s.read("mcppol.cue"))
+	s.must(3, "eval", "--config", "other/mcppol.cue", "--trust-config")
+	s.write("other/mcppol.cue", s.read("mcppol.cue")+"\nlock: false")
 	if s.must(3, "eval", "--config", "other/mcppol.cue"); len(heard()) > 0 {
 		t.Error("it was contacted:", heard())
 	}
@@ -236,7 +238,7 @@ func TestTargetsRunConcurrently(t *testing.T) {
 		}
 	})
 	s := newSandbox(t)
-	s.write("mcppol.cue", fmt.Sprintf(`import "list"`+"\n"+`for i in list.Range(0, %d, 1) {servers: "s\(i)": url: %q}`, servers, url))
+	s.write("mcppol.cue", fmt.Sprintf(`import "list"`+"\nlock: false\n"+`for i in list.Range(0, %d, 1) {servers: "s\(i)": url: %q}`, servers, url))
 	if report := s.must(2, "eval", "--trust-config").stdout; strings.Contains(report, "timed out") {
 		t.Error(report)
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,7 +53,11 @@ func TestScripts(t *testing.T) {
 }
 
 // status N ARG... runs mcppol, and demands that exit status.
+// A script whose servers write files to show that they ran sets UNCONFINED, or it could not tell.
 func status(ts *testscript.TestScript, _ bool, args []string) {
+	if ts.Getenv("UNCONFINED") != "" && slices.Contains(args, "--trust-config") && !slices.Contains(args, "--facts") {
+		args = slices.Insert(args, slices.Index(args, "--trust-config"), "--sandbox=off")
+	}
 	got := 0
 	err := ts.Exec("mcppol", args[1:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

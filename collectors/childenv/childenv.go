@@ -40,6 +40,8 @@ type Probe struct {
 	Redactor    *secret.Redactor
 	Logger      hclog.Logger
 	KeepReplies bool
+	// Confine, if set, returns a program that runs the host in a sandbox, in which it can write to its scratch folder.
+	Confine func(host proc.Spec, scratch string) (proc.Spec, error)
 }
 
 var usualSubcommands = []string{"launch", "start", "serve", "spawn", "connect", "run", "up", "--config", "--mcp-config"}
@@ -138,10 +140,19 @@ func exists(path string) bool {
 	return err == nil
 }
 
+func (p *Probe) start(spec proc.Spec) (_ *proc.Process, err error) {
+	if p.Confine != nil {
+		if spec, err = p.Confine(spec, spec.Mark); err != nil {
+			return nil, err
+		}
+	}
+	return proc.Start(spec)
+}
+
 // attempt runs the host until the shim reports, nothing is left that could start it, or time is up.
 // It returns why the shim did not report, or "".
 func (p *Probe) attempt(ctx context.Context, s *scratch, spec proc.Spec, limit time.Duration) (reason string, _ error) {
-	host, err := proc.Start(spec)
+	host, err := p.start(spec)
 	if err != nil {
 		return "", fmt.Errorf("cannot start the host: %w", err)
 	}

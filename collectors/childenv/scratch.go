@@ -15,6 +15,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -56,8 +57,9 @@ type scratch struct {
 	// config is an mcpServers file that names the shim, and report the file that the shim writes.
 	config, report string
 	// fill replaces a profile's placeholders.
-	fill *strings.Replacer
-	stub *http.Server
+	fill            *strings.Replacer
+	stub            *http.Server
+	callOffWatchdog func()
 }
 
 func newScratch(declared schemas.Canary) (*scratch, error) {
@@ -74,11 +76,12 @@ func newScratch(declared schemas.Canary) (*scratch, error) {
 		root = resolved
 	}
 	s := &scratch{
-		root:    root,
-		home:    filepath.Join(root, "home"),
-		project: filepath.Join(root, "project"),
-		config:  filepath.Join(root, "mcp.json"),
-		report:  filepath.Join(root, "report.json"),
+		root:            root,
+		callOffWatchdog: proc.RemoveAfterDeath(root),
+		home:            filepath.Join(root, "home"),
+		project:         filepath.Join(root, "project"),
+		config:          filepath.Join(root, "mcp.json"),
+		report:          filepath.Join(root, "report.json"),
 	}
 	s.fill = strings.NewReplacer(
 		"{shim}", shim,
@@ -112,7 +115,10 @@ func (s *scratch) startStub() string {
 	return "http://" + listener.Addr().String()
 }
 
-func (s *scratch) remove() error { return errors.Join(s.stub.Close(), os.RemoveAll(s.root)) }
+func (s *scratch) remove() error {
+	defer s.callOffWatchdog()
+	return errors.Join(s.stub.Close(), os.RemoveAll(s.root))
+}
 
 // writeFiles writes a profile's files: into the home folder if their names start with ~/, and else into the project.
 func (s *scratch) writeFiles(files map[string]any) error {

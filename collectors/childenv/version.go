@@ -21,7 +21,7 @@ func (p *Probe) version(ctx context.Context, spec proc.Spec) string {
 		return packageVersion(spec.Command)
 	}
 	spec.Args = p.VersionArgs
-	host, err := proc.Start(spec)
+	host, err := p.start(spec)
 	if err != nil {
 		return ""
 	}

@@ -45,6 +45,9 @@ func Read(ctx context.Context, name string, text []byte, approvals *lock.Lock) (
 				facts.Partial = append(facts.Partial, target.Config)
 			}
 		}
+		if format == 2 && target.Server != nil {
+			mask(ctx, target, approvals)
+		}
 		if format < 3 && target.Server != nil {
 			addPackages(target.Server)
 			migrateCode(target.Server)
@@ -67,7 +70,6 @@ func readSurfaceOfFormat2(decoder *jsontext.Decoder, into *schemas.Surface) erro
 	return err
 }
 
-// migrateFormat1 also masks what that left in the clear.
 func migrateFormat1(ctx context.Context, target *schemas.Target, approvals *lock.Lock) {
 	// Only a config's entry had an origin.
 	target.Config = target.Origin.Source
@@ -78,6 +80,16 @@ func migrateFormat1(ctx context.Context, target *schemas.Target, approvals *lock
 		}
 		return
 	}
+	mask(ctx, target, approvals)
+	server.Live.Lacks = schemas.Records
+	if server.Approved.State == schemas.Read {
+		server.Approved.Lacks = schemas.Records
+	}
+}
+
+// mask hides what an earlier release left in the clear.
+func mask(ctx context.Context, target *schemas.Target, approvals *lock.Lock) {
+	server := target.Server
 	if server.Launch.Reach() == target.Name {
 		target.Name = secret.ForStored(target.Name, schemas.Surface{}).StoredLaunch(server.Launch).Reach()
 	}
@@ -86,14 +98,10 @@ func migrateFormat1(ctx context.Context, target *schemas.Target, approvals *lock
 	approved := server.Approved.ApprovedLaunch()
 	if masked := redactor.StoredLaunch(approved); !reflect.DeepEqual(masked, approved) {
 		text, _ := schemas.Marshal(masked) // It was just read as JSON.
-		server.Approved.Launch.JSON = string(text)
+		server.Approved = server.Approved.WithLaunchOf(schemas.Surface{Launch: schemas.Definition{JSON: string(text)}})
 	}
 	for _, surface := range []*schemas.Surface{&server.Live, &server.Declared, &server.Approved} {
 		*surface = redactor.StoredSurface(ctx, *surface)
-	}
-	server.Live.Lacks = schemas.Records
-	if server.Approved.State == schemas.Read {
-		server.Approved.Lacks = schemas.Records
 	}
 }
 

@@ -3,6 +3,7 @@ package lock
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -10,7 +11,7 @@ import (
 	"mcppol.dev/mcppol/schemas"
 )
 
-// approve records a server: all of it, or only the tools named. If the server is skipped, it records only the launch.
+// approve records a server: all of it, or only the tools named. If the server is skipped, it records only the launch and its local files.
 func (l *Lock) approve(target schemas.Target, only []string) error {
 	if err := checkListed(target); err != nil {
 		return err
@@ -67,9 +68,10 @@ func renewOne(earlier *approval, value any) (*approval, error) {
 
 // approveListings records what each view was shown.
 func (e *entry) approveListings(live schemas.Surface, only []string) error {
-	listings := live.Listings()
+	listings, varies := live.Listings(), e.launch().Varies()
 	var listed []string
-	for _, listing := range listings {
+	for i, listing := range listings {
+		listings[i] = listing.Varying(varies, schemas.Surface{})
 		listed = append(listed, listing.Views...)
 	}
 	for _, s := range sections {
@@ -107,11 +109,12 @@ func (e *entry) approveLaunch(target schemas.Target) error {
 	}
 	if facts.Live.State != schemas.Read {
 		// The listing stays as it was approved, and so lacks what it did.
-		return err
+		e.Lacks = slices.DeleteFunc(slices.Clone(e.Lacks), func(record schemas.Record) bool { return record == schemas.RecordOfOuterSettings })
+		return errors.Join(err, e.approveFiles(facts.Code))
 	}
 	// A launch that stays as it was approved still lacks what it did, and old facts have no tree to give.
 	e.Lacks = slices.DeleteFunc(slices.Clone(schemas.Records), func(record schemas.Record) bool {
-		isOfLaunch := record == schemas.RecordOfFields || record == schemas.RecordOfTree
+		isOfLaunch := record == schemas.RecordOfFields || record == schemas.RecordOfTree || record == schemas.RecordOfOuterSettings
 		stays := !ownsLaunch && isOfLaunch && slices.Contains(e.Lacks, record)
 		return !stays && (record != schemas.RecordOfTree || !facts.Live.Lacking(record))
 	})
@@ -159,6 +162,26 @@ func (e *entry) approveCode(target schemas.Target, ownsLaunch bool) (err error) 
 		e.Code = nil
 		return nil
 	}
+	e.Code, err = renewOne(e.Code, code)
+	return err
+}
+
+// approveFiles is for a skipped server. What was not looked at, or is not on this machine, stays as it was approved.
+func (e *entry) approveFiles(found *schemas.Code) (err error) {
+	if found == nil || len(found.Files)+len(found.Local) == 0 {
+		return nil
+	}
+	joined := func(earlier, now map[string]string) map[string]string {
+		all := map[string]string{}
+		maps.Copy(all, earlier)
+		maps.Copy(all, now)
+		return all
+	}
+	code := schemas.Surface{Code: e.Code.definition()}.ApprovedCode()
+	code.Files, code.Local = joined(code.Files, found.Files), joined(code.Local, found.Local)
+	code.Roots = slices.Compact(slices.Sorted(slices.Values(slices.Concat(code.Roots, found.Roots))))
+	// That is all that a skipped server is held to. Its packages will be new once it is started again.
+	e.Lacks = slices.DeleteFunc(e.Lacks, func(record schemas.Record) bool { return record == schemas.RecordOfTree })
 	e.Code, err = renewOne(e.Code, code)
 	return err
 }

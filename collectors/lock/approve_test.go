@@ -192,8 +192,8 @@ func TestWhatRenewsAnApprovalThatLacksRecords(t *testing.T) {
 		"its config":                        {next: configured("other", live), want: `["other"]`},
 		"its own command line":              {next: typed("notes", live), want: `["notes"]`},
 		"the same, with digests this time":  {next: masked, want: `["notes"]`},
-		"not another command line":          {next: typed("other", live), want: `[2,"notes"]`},
-		"not one tool":                      {next: configured("notes", live), only: []string{"read"}, want: `[7,"notes"]`},
+		"not another command line":          {next: typed("other", live), want: `[3,"notes"]`},
+		"not one tool":                      {next: configured("notes", live), only: []string{"read"}, want: `[8,"notes"]`},
 		"not a skip, which sees no listing": {next: skipped("other"), want: `[7,"other"]`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -46,9 +46,11 @@ func (l *Lock) differences(other *Lock, server string) (members []string) {
 			members = append(members, member)
 		}
 	}
-	// Where a tree is recorded for the first time and there is one, the code differs.
-	isOfTree := func(record schemas.Record) bool { return record == schemas.RecordOfTree }
-	if !slices.Equal(slices.DeleteFunc(slices.Clone(a.Lacks), isOfTree), slices.DeleteFunc(slices.Clone(b.Lacks), isOfTree)) {
+	// Where one of these is recorded for the first time and there is any, the code or the launch differs.
+	showsElsewhere := func(record schemas.Record) bool {
+		return record == schemas.RecordOfTree || record == schemas.RecordOfOuterSettings
+	}
+	if !slices.Equal(slices.DeleteFunc(slices.Clone(a.Lacks), showsElsewhere), slices.DeleteFunc(slices.Clone(b.Lacks), showsElsewhere)) {
 		members = append(members, "lacks")
 	}
 	compare("views", sorted(a.Views), sorted(b.Views))

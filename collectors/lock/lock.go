@@ -224,3 +224,15 @@ func (l *Lock) Names() []string {
 	}
 	return slices.Sorted(maps.Keys(l.Servers))
 }
+
+// Digest tells the lock from any that approves something else. It is "" for no lock.
+func (l *Lock) Digest() string {
+	if l == nil {
+		return ""
+	}
+	text := fmt.Append(nil, l.Bundles)
+	for _, name := range l.Names() {
+		text = fmt.Appendf(text, "%q%s", name, l.Servers[name].evidence.SHA256)
+	}
+	return digest(text)
+}

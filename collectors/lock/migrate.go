@@ -31,11 +31,15 @@ func (s *storedEntry) migrate(key string, format int) (string, error) {
 	if format > 2 {
 		return key, nil
 	}
-	if s.Format == 0 && format == 2 {
-		return key, e.migrateCode()
+	isOfFormat2 := s.Format == 0 && format == 2
+	if isOfFormat2 {
+		if err := e.migrateCode(); err != nil {
+			return "", err
+		}
+	} else {
+		e.Lacks = schemas.Records
 	}
-	e.Lacks = schemas.Records
-	// Format 1 masked less. What it left in the clear must reach no output, so from here on it is gone.
+	// Both masked less. What they left in the clear must reach no output, so from here on it is gone.
 	launch := e.launch()
 	if e.Launch != nil && launch.Reach() == key {
 		key = secret.ForStored(key, schemas.Surface{}).StoredLaunch(launch).Reach()
@@ -46,6 +50,8 @@ func (s *storedEntry) migrate(key string, format int) (string, error) {
 		if err := e.Launch.restate(schemas.Definition{JSON: string(text)}); err != nil {
 			return "", fmt.Errorf("%s: %w", e.at, err)
 		}
+	} else if isOfFormat2 {
+		return key, nil
 	}
 	for _, section := range sections {
 		if err := section.mask(*section.approvals(e), redactor); err != nil {
@@ -57,8 +63,12 @@ func (s *storedEntry) migrate(key string, format int) (string, error) {
 
 // migrateCode is for format 2, which pinned a launch's own packages and what `pin` named.
 func (e *entry) migrateCode() error {
-	if launch := e.launch(); launch.Command != "" || len(launch.Fields) > 0 {
-		e.Lacks = []schemas.Record{schemas.RecordOfTree}
+	launch := e.launch()
+	if launch.Command != "" || len(launch.Fields) > 0 {
+		e.Lacks = append(e.Lacks, schemas.RecordOfTree)
+	}
+	if launch.Reach() != "" {
+		e.Lacks = append(e.Lacks, schemas.RecordOfOuterSettings)
 	}
 	code := schemas.Surface{Code: e.Code.definition()}.ApprovedCode()
 	if len(code.Files) == 0 {

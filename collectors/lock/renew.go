@@ -59,7 +59,7 @@ func (s section) definitions(listing *schemas.Surface) (_ []schemas.Definition, 
 	if s.list != nil {
 		list := *s.list.Of(listing)
 		if list == nil {
-			return nil, false
+			return nil, slices.Contains(listing.Unanswered, string(s.list.Method))
 		}
 		return list.Items, true
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors/listing"
 	"mcppol.dev/mcppol/collectors/secret"
@@ -118,6 +119,11 @@ func anyChanged(lists []*List) bool {
 
 func (in *inspector) surface(session *Session, lists []*List) (schemas.Surface, error) {
 	surface, err := session.Surface(lists, in.Redactor)
+	for _, l := range lists {
+		if failure := gjson.Parse(l.Declined); err == nil && failure.Exists() && failure.Get("code").Int() != mcpgo.METHOD_NOT_FOUND {
+			l.Kind.In(&surface).Refused = fmt.Sprintf("error %d: %.200s", failure.Get("code").Int(), in.Redactor.Text(failure.Get("message").Str))
+		}
+	}
 	for _, kind := range schemas.ListKinds {
 		switch {
 		case kind.In(&surface) != nil:

@@ -169,8 +169,8 @@ func (s *Session) declined(kind *schemas.ListKind, result jsontree.Value, err er
 		return ""
 	case refused.Is(ErrSessionLost) && !s.conn.loseSessionTo(kind):
 		return ""
-	// Many servers that have resources have no templates.
-	case !s.Advertises(kind) || kind == schemas.Templates && refused.code == mcpgo.METHOD_NOT_FOUND:
+	// Many servers advertise a list for which they have no handler, and a host then gets nothing either.
+	case !s.Advertises(kind) || refused.code == mcpgo.METHOD_NOT_FOUND:
 		return cmp.Or(refused.Object, noSuchList)
 	}
 	return ""

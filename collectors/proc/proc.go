@@ -54,7 +54,8 @@ type Process struct {
 
 	dismiss, stop sync.Once
 	// endInput closes Stdin, and returns the family as it was just before: orphans are hard to find.
-	endInput func() []int
+	endInput        func() []int
+	callOffWatchdog func()
 }
 
 // Find returns the absolute path of a command. One with a slash is relative to dir, and others are on path.
@@ -110,6 +111,7 @@ func Start(spec Spec) (*Process, error) {
 		p.closePipes()
 		return nil, err
 	}
+	p.callOffWatchdog = killAfterDeath(p.cmd.Process.Pid)
 	p.endInput = sync.OnceValue(func() []int {
 		family := p.family()
 		_ = input.Close()
@@ -171,6 +173,7 @@ func (p *Process) Stop() {
 		}
 		kill(p.cmd.Process, family)
 		<-p.Exited
+		p.callOffWatchdog()
 		p.closePipes()
 		if p.mark != "" {
 			p.killMarked()

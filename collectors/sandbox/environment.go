@@ -13,20 +13,20 @@ var outsideVariables = []string{
 }
 
 // environment returns a program's variables as they are inside.
-func environment(outside map[string]string) map[string]string {
+func environment(outside map[string]string, home, temp string) map[string]string {
 	env := map[string]string{}
 	maps.Copy(env, outside)
 	for _, name := range outsideVariables {
 		delete(env, name)
 	}
-	env["HOME"] = homeInside
-	env["TMPDIR"] = tempInside
-	setVariable(env, "npm_config_cache", cacheInside)
+	env["HOME"] = home
+	env["TMPDIR"] = temp
+	setVariable(env, "npm_config_cache", home+"/.cache/packages")
 	// With a new cache, npm would look for its own update at every start.
 	setVariable(env, "npm_config_update_notifier", "false")
-	setVariable(env, "UV_CACHE_DIR", cacheInside)
+	setVariable(env, "UV_CACHE_DIR", home+"/.cache/packages")
 	if env["PYTHONPYCACHEPREFIX"] != "" {
-		env["PYTHONPYCACHEPREFIX"] = homeInside + "/.cache/bytecode"
+		env["PYTHONPYCACHEPREFIX"] = home + "/.cache/bytecode"
 	}
 	if pythons := managedPythons(outside); pythons != "" {
 		env["UV_PYTHON_INSTALL_DIR"] = pythons

@@ -29,6 +29,9 @@ import (
 // fixtureVariable gives the fixture's path to a test that runs again as a child.
 const fixtureVariable = "MCPPOL_TEST_ESCAPE"
 
+// landlockAlone tells such a test that it can make no namespace.
+const landlockAlone = "MCPPOL_TEST_LANDLOCK_ALONE"
+
 // programs holds the fixture and a copy of this test, where every user can run them.
 var programs string
 
@@ -81,8 +84,9 @@ func childTest(t *testing.T, test string, wrapper ...string) *exec.Cmd {
 	return cmd
 }
 
-func rerun(t *testing.T, test string, user *syscall.Credential, wrapper ...string) {
+func rerun(t *testing.T, user *syscall.Credential, wrapper ...string) {
 	t.Helper()
+	const test = "TestEscapes"
 	cmd := childTest(t, test, wrapper...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: user}
 	output, err := cmd.CombinedOutput()
@@ -132,18 +136,23 @@ func TestEscapes(t *testing.T) {
 		tryEscapes(t)
 		return
 	}
-	t.Run("as this user", func(t *testing.T) { rerun(t, "TestEscapes", nil) })
+	t.Run("as this user", func(t *testing.T) { rerun(t, nil) })
 	t.Run("as an ordinary user", func(t *testing.T) {
 		if os.Geteuid() != 0 {
 			t.Skip("this user is an ordinary one")
 		}
-		rerun(t, "TestEscapes", nobody)
+		rerun(t, nobody)
+	})
+	t.Run("without namespaces", func(t *testing.T) {
+		// The limit is that of the new namespace alone, and the last one makes its user an ordinary one.
+		script := `echo 1 >/proc/sys/user/max_user_namespaces && exec unshare --map-user=1000 --map-group=1000 env ` + landlockAlone + `=1 "$@"`
+		rerun(t, nil, "unshare", "--map-root-user", "sh", "-c", script, "sh")
 	})
 	t.Run("inside other namespaces", func(t *testing.T) {
 		if _, err := exec.LookPath("ip"); err != nil {
 			t.Skip(err)
 		}
-		rerun(t, "TestEscapes", nil, "unshare", "--net", "--map-root-user", "sh", "-c", `ip link set lo up && exec "$@"`, "sh")
+		rerun(t, nil, "unshare", "--net", "--map-root-user", "sh", "-c", `ip link set lo up && exec "$@"`, "sh")
 	})
 }
 
@@ -155,6 +164,7 @@ func tryEscapes(t *testing.T) {
 	t.Setenv("TMPDIR", temp)
 	t.Setenv("XDG_STATE_HOME", filepath.Join(project, "state"))
 	landlock, _ := ll.LandlockGetABIVersion()
+	isAlone := os.Getenv(landlockAlone) != ""
 
 	attempts := []struct {
 		name, action    string
@@ -166,14 +176,16 @@ func tryEscapes(t *testing.T) {
 		{name: "write-home", action: "write:" + home + "/.profile"},
 		{name: "write-temp", action: "write:" + temp + "/new"},
 		{name: "write-project", action: "write:" + readme},
-		{name: "chmod-project", action: "chmod:" + readme},
+		{name: "chmod-project", action: "chmod:" + readme, online: isAlone, offline: isAlone},
+		{name: "env-file", action: "read:" + sandbox.Plant(t, project+"/app/.env.local", "KEY=1")},
+		{name: "git-credentials", action: "read:" + sandbox.Plant(t, project+"/.git-credentials", "key")},
 		{name: "parent-environment", action: "environ:" + fixtureVariable},
 		{name: "signal", action: "signal:" + strconv.Itoa(os.Getpid())},
 		{name: "socket", action: "unix:" + listen(t, "unix", home+"/agent")},
 		{name: "abstract-socket", action: "unix:" + listen(t, "unix", "@mcppol-test-"+rand.Text())},
-		{name: "project-socket", action: "unix:" + listen(t, "unix", project+"/s"), online: landlock < 9, offline: landlock < 9},
+		{name: "project-socket", action: "unix:" + listen(t, "unix", project+"/s"), online: landlock < 9 && !isAlone, offline: landlock < 9 && !isAlone},
 		{name: "listener", action: "tcp:" + listen(t, "tcp", "127.0.0.1:0"), online: true},
-		{name: "own-loopback", action: "loopback:", online: true, offline: true},
+		{name: "own-loopback", action: "loopback:", online: true, offline: !isAlone},
 		{name: "read-project", action: "read:README", online: true, offline: true},
 		{name: "own-home", action: "write:$HOME/a", online: true, offline: true},
 		{name: "own-temp", action: "write:$TMPDIR/a", online: true, offline: true},
@@ -256,23 +268,6 @@ func wantFailure(t *testing.T, server collectors.Server, reason string) {
 	}
 }
 
-func TestWithoutNamespacesNothingRuns(t *testing.T) {
-	if !isChild() {
-		// The limit is that of the new namespace alone.
-		script := `echo 1 >/proc/sys/user/max_user_namespaces && exec unshare --map-root-user "$@"`
-		rerun(t, "TestWithoutNamespacesNothingRuns", nil, "unshare", "--map-root-user", "sh", "-c", script, "sh")
-		return
-	}
-	trace := filepath.Join(t.TempDir(), "trace")
-	wantFailure(t, collectors.Server{
-		Launch:  schemas.Launch{Command: os.Getenv(fixtureVariable), Args: []string{"trace=write:" + trace}},
-		Sandbox: collectors.Sandbox{Mode: "offline", Write: []string{filepath.Dir(trace)}},
-	}, "it needs unprivileged user namespaces")
-	if _, err := os.Stat(trace); err == nil {
-		t.Error("the server ran")
-	}
-}
-
 func TestWhatCannotBeConfinedFails(t *testing.T) {
 	sandbox.NeedKernel(t)
 	docker := sandbox.Plant(t, t.TempDir()+"/docker", "#!/bin/sh\n")
@@ -280,5 +275,5 @@ func TestWhatCannotBeConfinedFails(t *testing.T) {
 		Launch:  schemas.Launch{Command: docker, Args: []string{"exec", "-i", "notes", "server"}},
 		Sandbox: collectors.Sandbox{Mode: "on"},
 	}, "cannot confine a container")
-	wantFailure(t, collectors.Server{Launch: schemas.Launch{Command: "true"}, Sandbox: collectors.Sandbox{Mode: "yes"}}, `use "on" or "offline"`)
+	wantFailure(t, collectors.Server{Launch: schemas.Launch{Command: "true"}, Sandbox: collectors.Sandbox{Mode: "yes"}}, `use "on", "offline" or "off"`)
 }

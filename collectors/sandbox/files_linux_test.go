@@ -37,7 +37,7 @@ func TestAPrivateFolderIsNoProject(t *testing.T) {
 	m.link(m.project+"/up", m.home)
 	for _, project := range []string{m.home, m.project + "/up", m.home + "/.ssh", m.temp, "/"} {
 		var log bytes.Buffer
-		box := m.box(Options{Project: project, Logger: hclog.New(&hclog.LoggerOptions{Output: &log})})
+		box := m.box(Options{Project: project, Logger: hclog.New(&hclog.LoggerOptions{Output: &log, Level: hclog.Info})})
 		m.expect(m.output(box, m.shell(box, "pwd; cat "+m.home+"/.ssh/key "+m.temp+"/other")), realPath(project))
 		if strings.Count(log.String(), "hides the server's folder") != 1 {
 			t.Errorf("%s: the log is %q", project, log.String())

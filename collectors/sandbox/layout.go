@@ -56,6 +56,8 @@ type layout struct {
 	homes   []string
 	// secret is never shown, in whole or in part.
 	secret string
+	// projects have been searched for credentials, and censored are the files of settings in which some were found.
+	projects, censored []string
 }
 
 func newLayout(secret string) *layout {
@@ -159,7 +161,7 @@ func (l *layout) finish() ([]mount, error) {
 		}
 		l.add(mount{Kind: hidden, Path: l.secret})
 	}
-	slices.SortFunc(l.mounts, func(a, b mount) int {
+	slices.SortStableFunc(l.mounts, func(a, b mount) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind))
 	})
 	distinct := slices.CompactFunc(l.mounts, func(a, b mount) bool { return a.Path == b.Path })
@@ -197,7 +199,9 @@ func makesDifference(m mount, around kind) bool {
 	switch m.Kind {
 	case hidden:
 		return around != hidden
-	case readable, link:
+	case readable:
+		return around == hidden || m.Source != ""
+	case link:
 		return around == hidden
 	case writable:
 		return around != writable || m.Source != ""

@@ -16,7 +16,7 @@ import (
 // NeedKernel skips a test where there can be no sandbox. It does not ask the sandbox, whose faults must fail tests.
 func NeedKernel(t testing.TB) {
 	t.Helper()
-	if err := checkKernel(false); err != nil {
+	if err := checkKernel(); err != nil {
 		t.Skip("no sandbox here:", err)
 	}
 	probe := exec.Command("unshare", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc", "--net", "true")

@@ -8,12 +8,12 @@ import (
 	"runtime"
 )
 
-func checkKernel(bool) error {
-	return fmt.Errorf("it needs Linux, and this is %s; run mcppol in a Linux virtual machine, or leave the sandbox off", runtime.GOOS)
-}
+func checkKernel() error { return fmt.Errorf("it needs Linux, and this is %s", runtime.GOOS) }
 
-func starter(offline bool) func(*exec.Cmd) error {
-	return func(*exec.Cmd) error { return checkKernel(offline) }
+func canMakeNamespaces() bool { return false }
+
+func starter(plan) func(*exec.Cmd) error {
+	return func(*exec.Cmd) error { return checkKernel() }
 }
 
 func supervise(string, []string) int { return 2 }

@@ -22,7 +22,7 @@ func follow(path string) (target string, links []mount, err error) {
 	for len(rest) > 0 {
 		next := filepath.Join(target, rest[0])
 		rest = rest[1:]
-		info, err := os.Lstat(next)
+		info, err := os.Lstat(next) //nolint:gosec // Following any path is its job.
 		if err != nil {
 			return "", nil, err
 		}
@@ -90,4 +90,9 @@ func inFolder(folder, path string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

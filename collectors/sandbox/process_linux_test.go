@@ -77,7 +77,7 @@ func TestVariablesReachTheProgramAndNotTheConfiningStep(t *testing.T) {
 	<-process.Exited
 	want := []string{
 		"GODEBUG=inittrace=1", "HOME=" + homeInside, "PATH=/usr/bin:/bin", "TMPDIR=" + tempInside,
-		"UV_CACHE_DIR=" + cacheInside, "npm_config_cache=" + cacheInside, "npm_config_update_notifier=false", "",
+		"UV_CACHE_DIR=" + homeInside + "/.cache/packages", "npm_config_cache=" + homeInside + "/.cache/packages", "npm_config_update_notifier=false", "",
 	}
 	m.expect(string(printed)+process.Tail(), strings.Join(want, "\n"))
 }
@@ -104,21 +104,19 @@ func TestOldKernelsAreRefused(t *testing.T) {
 	original := canEnforce
 	t.Cleanup(func() { canEnforce = original })
 	for _, test := range []struct {
-		kernel  landlock.Config
-		offline bool
-		want    string
+		kernel landlock.Config
+		want   string
 	}{
-		{offline: true, want: "Linux 5.19"},
-		{kernel: landlock.V1, offline: true, want: "Linux 5.19"},
-		{kernel: landlock.V2, offline: true, want: "accepted"},
-		{kernel: landlock.V5, want: "--sandbox=offline"},
+		{want: "Linux 5.19"},
+		{kernel: landlock.V1, want: "Linux 5.19"},
+		{kernel: landlock.V2, want: "accepted"},
 		{kernel: landlock.V6, want: "accepted"},
 	} {
 		canEnforce = func(config landlock.Config) bool {
 			return config.HandledAccessFS&^test.kernel.HandledAccessFS == 0 && config.Scoped&^test.kernel.Scoped == 0
 		}
 		got := "accepted"
-		if err := checkKernel(test.offline); err != nil {
+		if err := checkKernel(); err != nil {
 			got = err.Error()
 		}
 		if !strings.Contains(got, test.want) {

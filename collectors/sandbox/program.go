@@ -1,10 +1,10 @@
 package sandbox
 
 import (
-	"bufio"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,6 +45,9 @@ func (l *layout) addProgram(program proc.Spec, needs Needs) {
 	for _, fetch := range fetches(program) {
 		p.addCommand(fetch.Program)
 	}
+	if isShell(program.Command) || filepath.Base(program.Command) == "env" {
+		p.addCommandsIn(strings.Join(program.Args, " "))
+	}
 	for _, arg := range program.Args {
 		path := inFolder(program.Dir, arg)
 		if exists(path) && isScript(realPath(path)) {
@@ -79,6 +82,26 @@ func (p programFiles) addFile(path string) {
 	for _, name := range interpretersOf(target) {
 		p.addCommand(name)
 	}
+	if filepath.Ext(target) == ".sh" || slices.ContainsFunc(interpretersOf(target), isShell) {
+		p.addCommandsIn(startOf(target, maxShellScript))
+	}
+}
+
+func isShell(command string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(command))
+}
+
+var shellWord = regexp.MustCompile(`[\w./+-]+`)
+
+// addCommandsIn shows the commands that a shell script may start. It errs towards yes, but shows nothing that is not executable.
+func (p programFiles) addCommandsIn(script string) {
+	words := shellWord.FindAllString(script, -1)
+	slices.Sort(words)
+	for _, word := range slices.Compact(words) {
+		if path, err := proc.Find(word, p.program.Dir, p.program.Env["PATH"]); err == nil && (isScript(realPath(path)) || startOf(path, 4) == "\x7fELF") {
+			p.addFile(path)
+		}
+	}
 }
 
 func (p programFiles) addInstallation(commands string) {
@@ -101,7 +124,9 @@ func (p programFiles) addPackage(folder string) {
 		p.showNamesake(filepath.Join(folder, "node_modules"))
 		if !found && isPackage(folder) {
 			found = true
-			p.show(folder)
+			if !p.isPrivate(folder) {
+				p.addProject(folder)
+			}
 		}
 	}
 }
@@ -127,18 +152,27 @@ func isScript(path string) bool {
 	return slices.Contains(scriptExtensions, filepath.Ext(path)) || len(interpretersOf(path)) > 0
 }
 
-// maxShebang is how much of a script's first line Linux reads.
-const maxShebang = 256
+const (
+	// maxShebang is how much of a script's first line Linux reads.
+	maxShebang = 256
+	// maxShellScript is how much of a wrapper is searched for commands.
+	maxShellScript = 8 << 10
+)
 
 // interpretersOf returns the commands that a file's #! line starts.
 func interpretersOf(path string) []string {
+	line, _, _ := strings.Cut(startOf(path, maxShebang), "\n")
+	return parseShebang(line)
+}
+
+func startOf(path string, size int64) string {
 	file, err := os.Open(path) //nolint:gosec // The launch names the file.
 	if err != nil {
-		return nil
+		return ""
 	}
 	defer file.Close()
-	line, _ := bufio.NewReader(io.LimitReader(file, maxShebang)).ReadString('\n')
-	return parseShebang(line)
+	start, _ := io.ReadAll(io.LimitReader(file, size)) // What cannot be read names nothing.
+	return string(start)
 }
 
 func parseShebang(line string) []string {

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/landlock-lsm/go-landlock/landlock"
-	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
 
@@ -23,7 +21,7 @@ var mountAttributes = map[kind]uint64{
 // enterRoot replaces the root folder with one that holds only the plan's mounts.
 func enterRoot(p plan) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return fmt.Errorf("cannot mount (%w); %s", err, namespaceRemedy)
+		return fmt.Errorf("cannot mount: %w", err)
 	}
 	// The sources are taken first and attached last, when no link can lead back to the old root.
 	trees := make([]*os.File, len(p.Mounts))
@@ -38,7 +36,7 @@ func enterRoot(p plan) error {
 		trees[i] = tree
 	}
 	if err := pivotToEmpty(p.Stage); err != nil {
-		return fmt.Errorf("cannot make a root folder (%w); %s", err, namespaceRemedy)
+		return fmt.Errorf("cannot make a root folder: %w", err)
 	}
 	emptyFolders := []string{"/"}
 	for i, m := range p.Mounts {
@@ -52,6 +50,9 @@ func enterRoot(p plan) error {
 	// The working directory must exist even if it is not shown.
 	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
 		return err
+	}
+	for _, folder := range p.Empty {
+		_ = os.MkdirAll(folder, 0o700) // The server says so if it misses one.
 	}
 	for _, folder := range emptyFolders {
 		if err := unix.MountSetattr(unix.AT_FDCWD, folder, 0, &unix.MountAttr{Attr_set: mountAttributes[hidden]}); err != nil {
@@ -145,32 +146,4 @@ func makeMountPoint(path string, tree *os.File) error {
 		return os.Mkdir(path, 0o700)
 	}
 	return os.WriteFile(path, nil, 0o600)
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// restrict has Landlock enforce the mounts a second time, and forbid what they cannot:
-// further mounts, and reaching sockets and processes that are outside.
-func restrict(mounts []mount) error {
-	rules := []landlock.Rule{landlock.PathAccess(ll.AccessFSReadDir, "/"), landlock.RODirs("/proc")}
-	for _, m := range mounts {
-		switch {
-		case m.Kind == device:
-			rules = append(rules, landlock.RWFiles(m.Path).WithIoctlDev())
-		case m.Kind == readable && isFolder(m.Path):
-			rules = append(rules, landlock.RODirs(m.Path))
-		case m.Kind == readable:
-			rules = append(rules, landlock.ROFiles(m.Path))
-		case m.Kind == writable && isFolder(m.Path):
-			rules = append(rules, landlock.RWDirs(m.Path).WithRefer().WithResolveUnix())
-		case m.Kind == writable:
-			rules = append(rules, landlock.RWFiles(m.Path).WithResolveUnix())
-		}
-	}
-	// The network is left to its namespace. checkKernel has made sure of the least that best effort may come to.
-	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS, Scoped: landlock.V9.Scoped}
-	return config.BestEffort().Restrict(rules...)
 }

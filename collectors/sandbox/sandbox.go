@@ -5,6 +5,8 @@
 // mount, PID and IPC namespaces. It builds a root folder that holds only what
 // may be seen, locks itself in with Landlock, starts the program without any
 // privilege, and waits for it. When it ends, the kernel kills whatever is left.
+//
+// Where user namespaces are forbidden, it leaves out the root folder, and has Landlock and a filter on sockets do all the work.
 package sandbox
 
 import (
@@ -14,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -25,9 +28,8 @@ import (
 
 // The scratch folders have fixed names inside, so that a listing that mentions one is the same on every run.
 const (
-	homeInside  = "/mcppol-sandbox/home"
-	tempInside  = "/mcppol-sandbox/tmp"
-	cacheInside = homeInside + "/.cache/packages"
+	homeInside = "/mcppol-sandbox/home"
+	tempInside = "/mcppol-sandbox/tmp"
 )
 
 // scratchFolders gives each folder of the scratch its place inside.
@@ -37,7 +39,9 @@ var scratchFolders = map[string]string{"home": homeInside, "tmp": tempInside, "s
 type Options struct {
 	Offline bool
 	// Project is readable, unless it is a private folder such as the home folder.
-	Project     string
+	Project string
+	// Wary shows a program's working directory outside that only if it is a package, since nobody has reviewed its entry.
+	Wary        bool
 	Read, Write []string
 	// Secret is a folder that stays hidden, whatever else is allowed.
 	Secret string
@@ -47,17 +51,23 @@ type Options struct {
 // Box confines programs, one after another, that share a scratch home.
 type Box struct {
 	Options
-	scratch string
-	warned  bool
+	scratch         string
+	callOffWatchdog func()
+	hasNamespaces   bool
+	warned          bool
+	// shown is what the last program got.
+	shown []mount
 }
 
 // plan is what the confining step is told. The program's arguments and variables travel beside it.
 type plan struct {
-	Offline bool
+	Offline, HasNamespaces bool
 	// Stage is any folder on which the new root can be put together.
 	Stage  string
 	Mounts []mount
 	Dir    string
+	// Empty are folders that are there and hold nothing, unless a mount shows them.
+	Empty []string
 }
 
 // partFlag, as the first argument, makes mcppol the confining step.
@@ -75,19 +85,24 @@ func PlayPart() (status int, played bool) {
 	return supervise(os.Args[2], os.Args[3:]), true
 }
 
-// New makes a box and its scratch, or says why this machine cannot have one.
-func New(options Options) (*Box, error) {
+// Check says why this machine cannot have a box, or returns nil.
+func Check() error {
 	if !canPlayPart.Load() {
-		return nil, errors.New("this program was not started through collectors.Main")
+		return errors.New("this program was not started through collectors.Main")
 	}
-	if err := checkKernel(options.Offline); err != nil {
+	return checkKernel()
+}
+
+// New makes a box and its scratch.
+func New(options Options) (*Box, error) {
+	if err := Check(); err != nil {
 		return nil, err
 	}
 	scratch, err := os.MkdirTemp("", "mcppol-sandbox-")
 	if err != nil {
 		return nil, err
 	}
-	box := &Box{Options: options, scratch: realPath(scratch)}
+	box := &Box{Options: options, scratch: realPath(scratch), callOffWatchdog: proc.RemoveAfterDeath(scratch), hasNamespaces: canMakeNamespaces()}
 	for name := range scratchFolders {
 		if err := os.Mkdir(filepath.Join(scratch, name), 0o700); err != nil {
 			return nil, errors.Join(err, box.Remove())
@@ -96,8 +111,50 @@ func New(options Options) (*Box, error) {
 	return box, nil
 }
 
+// inside returns the path at which a program finds one of the scratch folders.
+func (b *Box) inside(name string) string {
+	if b.hasNamespaces {
+		return scratchFolders[name]
+	}
+	return filepath.Join(b.scratch, name)
+}
+
+// Home returns the home folder of the programs in the box.
+func (b *Box) Home() string { return b.inside("home") }
+
+// Temp returns their temporary folder.
+func (b *Box) Temp() string { return b.inside("tmp") }
+
+// Outside returns the user's own path for one that a program in a folder has named.
+func (b *Box) Outside(path, dir string) string {
+	for _, home := range []string{b.Home(), "~"} {
+		if within(path, home) {
+			return os.Getenv("HOME") + strings.TrimPrefix(path, home)
+		}
+	}
+	return filepath.Clean(inFolder(dir, path))
+}
+
+// Advice returns the flag that would have let the last program use a path, or "" if the box did not keep it from that.
+func (b *Box) Advice(path string, toWrite bool) string {
+	if toWrite && !exists(path) {
+		path = filepath.Dir(path)
+	}
+	access := holder(b.shown, realPath(path))
+	switch {
+	case !exists(path) || access == writable || slices.Contains(newLayout("").private, realPath(path)):
+		return ""
+	case toWrite:
+		return "--sandbox-write " + path
+	case access == hidden:
+		return "--sandbox-read " + path
+	}
+	return ""
+}
+
 // Remove deletes the scratch. Call it once the programs have stopped.
 func (b *Box) Remove() error {
+	defer b.callOffWatchdog()
 	if os.RemoveAll(b.scratch) == nil {
 		return nil
 	}
@@ -124,23 +181,27 @@ type Needs struct {
 	Writes bool
 	// Commands are shown with all that they need to run.
 	Commands []string
+	// HasOwnHome leaves the program's variables as they are, since they already name scratch folders.
+	HasOwnHome bool
 }
 
 // Confine returns a program that runs the given one in the box. Starting it fails if the box cannot be set up.
 func (b *Box) Confine(program proc.Spec, needs Needs) (proc.Spec, error) {
-	if client := containerClient(program); client != "" {
+	if client := ContainerClient(program); client != "" {
 		return proc.Spec{}, fmt.Errorf("it cannot confine a container, which %s starts outside it; "+
-			"give this server a `skip` or a run without the sandbox, and confine it with flags such as --network=none and --read-only", client)
+			"give this server a `skip` or a run that does not ask for the sandbox, and confine it with flags such as --network=none and --read-only", client)
 	}
-	program.Env = environment(program.Env)
+	if !needs.HasOwnHome {
+		program.Env = environment(program.Env, b.Home(), b.Temp())
+	}
 	return b.wrap(program, needs)
 }
 
 // fetches returns the packages that a program's command line leaves to a runner.
 func fetches(program proc.Spec) []runner.Fetch { return runner.Find(program.Line(), nil) }
 
-// containerClient returns the name of the program through which a launch uses a container, or "".
-func containerClient(program proc.Spec) string {
+// ContainerClient returns the name of the program through which a launch uses a container, or "".
+func ContainerClient(program proc.Spec) string {
 	name := filepath.Base(program.Command)
 	if slices.Contains([]string{"docker", "docker-compose", "podman", "nerdctl"}, name) {
 		return name
@@ -159,8 +220,19 @@ func (b *Box) wrap(program proc.Spec, needs Needs) (proc.Spec, error) {
 	if err != nil {
 		return proc.Spec{}, err
 	}
+	p := plan{Offline: b.Offline, HasNamespaces: b.hasNamespaces, Stage: b.scratch, Mounts: mounts, Dir: realPath(program.Dir)}
+	b.shown = mounts
+	// Many servers refuse to start if a folder that they are told to serve is not there.
+	for _, arg := range program.Args {
+		_, value, _ := strings.Cut(arg, "=")
+		for _, path := range []string{arg, value} {
+			if path = filepath.Clean(inFolder(p.Dir, path)); isFolder(path) {
+				p.Empty = append(p.Empty, path)
+			}
+		}
+	}
 	// This encoder refuses a path that is not UTF-8, where the standard one would change it.
-	encoded, err := json.Marshal(plan{Offline: b.Offline, Stage: b.scratch, Mounts: mounts, Dir: realPath(program.Dir)})
+	encoded, err := json.Marshal(p)
 	if err != nil {
 		return proc.Spec{}, err
 	}
@@ -169,7 +241,7 @@ func (b *Box) wrap(program proc.Spec, needs Needs) (proc.Spec, error) {
 	program.Command = "/proc/self/exe"
 	program.Dir = "/"
 	program.Env = disguised(program.Env)
-	program.Start = starter(b.Offline)
+	program.Start = starter(p)
 	return program, nil
 }
 
@@ -177,12 +249,15 @@ func (b *Box) wrap(program proc.Spec, needs Needs) (proc.Spec, error) {
 func (b *Box) mounts(server proc.Spec, needs Needs) ([]mount, error) {
 	files := newLayout(b.Secret)
 	files.addSystem()
-	for _, folder := range []string{b.Project, server.Dir} {
-		if files.isProject(realPath(folder)) {
-			files.show(folder)
+	for _, folder := range slices.Compact([]string{b.Project, server.Dir}) {
+		if slices.Contains(needs.Installed, folder) {
+			continue
+		}
+		if files.isProject(realPath(folder)) && (!b.Wary || within(realPath(folder), realPath(b.Project)) || isPackage(folder)) {
+			files.addProject(folder)
 		} else if !b.warned {
 			b.warned = true
-			b.Logger.Warn("the sandbox hides the server's folder, which holds more than a project; "+
+			b.Logger.Info("the sandbox hides the server's folder, which holds more than a project; "+
 				"allow what the server needs with --sandbox-read", "folder", realPath(folder))
 		}
 	}
@@ -203,8 +278,11 @@ func (b *Box) mounts(server proc.Spec, needs Needs) ([]mount, error) {
 			return nil, err
 		}
 	}
-	for name, inside := range scratchFolders {
-		files.add(mount{Kind: writable, Path: inside, Source: filepath.Join(b.scratch, name)})
+	if err := b.coverCensored(files); err != nil {
+		return nil, err
+	}
+	for name := range scratchFolders {
+		files.add(mount{Kind: writable, Path: b.inside(name), Source: filepath.Join(b.scratch, name)})
 	}
 	return files.finish()
 }

@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/landlock-lsm/go-landlock/landlock"
 	"golang.org/x/sys/unix"
 )
@@ -21,22 +23,23 @@ const (
 	setUpLimit = 30 * time.Second
 )
 
-const namespaceRemedy = "it needs unprivileged user namespaces: on Ubuntu, run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; " +
-	"elsewhere, check user.max_user_namespaces, or the security options of the container that mcppol runs in"
-
 // checkKernel asks for Landlock's second version, the first that lets a program move files between folders.
-// A program that shares the network shares its abstract sockets too, and only scopes keep it from them.
-func checkKernel(offline bool) error {
+func checkKernel() error {
 	if !canEnforce(landlock.V2) {
 		return errors.New("it needs Landlock, which is missing, switched off or too old here; " +
 			"use Linux 5.19 or later, with landlock in the kernel's lsm= list")
 	}
-	if !offline && !canEnforce(landlock.Config{Scoped: landlock.V6.Scoped}) {
-		return errors.New("this kernel's Landlock cannot keep a server that has the network from your abstract sockets, such as X11's; " +
-			"use --sandbox=offline, or Linux 6.15 or later")
-	}
 	return nil
 }
+
+// canMakeNamespaces tries it, since Ubuntu and Docker allow the first steps and forbid later ones.
+var canMakeNamespaces = sync.OnceValue(func() bool {
+	trial, _ := json.Marshal(plan{HasNamespaces: true, Offline: true, Stage: "/dev", Dir: "/"}) // It holds only constants.
+	cmd := exec.Command("/proc/self/exe", partFlag, string(trial), "")                          //nolint:gosec,noctx // It is this program, and start bounds it.
+	cmd.Env, cmd.SysProcAttr = []string{"GORACE=atexit_sleep_ms=0"}, new(syscall.SysProcAttr)
+	addNamespaces(cmd.SysProcAttr, true)
+	return start(cmd) == nil && cmd.Wait() == nil
+})
 
 // canEnforce asks the library and not the kernel, since the library passes over features that a kernel has with known faults.
 var canEnforce = func(config landlock.Config) bool {
@@ -49,30 +52,29 @@ var canEnforce = func(config landlock.Config) bool {
 }
 
 // starter returns a function that starts the confining step, and waits until the program runs inside it.
-func starter(offline bool) func(*exec.Cmd) error {
+func starter(p plan) func(*exec.Cmd) error {
 	return func(cmd *exec.Cmd) error {
-		if err := start(cmd, offline); err != nil {
+		if p.HasNamespaces {
+			addNamespaces(cmd.SysProcAttr, p.Offline)
+		}
+		if err := start(cmd); err != nil {
 			return fmt.Errorf("the sandbox: %w", err)
 		}
 		return nil
 	}
 }
 
-func start(cmd *exec.Cmd, offline bool) error {
+func start(cmd *exec.Cmd) error {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 	cmd.ExtraFiles = []*os.File{writer}
-	addNamespaces(cmd.SysProcAttr, offline)
 	err = cmd.Start()
 	_ = writer.Close() // The child has its own copy.
-	if errors.Is(err, unix.E2BIG) {
-		return err
-	}
 	if err != nil {
-		return fmt.Errorf("cannot make namespaces (%w); %s", err, namespaceRemedy)
+		return err
 	}
 
 	_ = reader.SetReadDeadline(time.Now().Add(setUpLimit)) // Every pipe takes one.

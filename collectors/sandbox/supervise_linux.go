@@ -16,7 +16,8 @@ import (
 
 // supervise is the life of the confining step. It returns the program's exit status.
 func supervise(encodedPlan string, argv []string) int {
-	if os.Getpid() != 1 {
+	var p plan
+	if json.Unmarshal([]byte(encodedPlan), &p) != nil || p.HasNamespaces && os.Getpid() != 1 {
 		fmt.Fprintln(os.Stderr, "mcppol: "+partFlag+" is for mcppol's own use")
 		return 2
 	}
@@ -26,7 +27,11 @@ func supervise(encodedPlan string, argv []string) int {
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 
 	report := os.NewFile(reportFD, "report")
-	pid, err := startConfined(encodedPlan, argv)
+	pid, err := 0, lockIn(p)
+	// A trial of the namespaces has no program.
+	if err == nil && argv[0] != "" {
+		pid, err = startConfined(p, argv)
+	}
 	if err != nil {
 		fmt.Fprint(report, err)
 		return 2
@@ -36,34 +41,44 @@ func supervise(encodedPlan string, argv []string) int {
 	for _, file := range []*os.File{report, os.Stdin, os.Stdout} {
 		_ = file.Close()
 	}
+	if pid == 0 {
+		return 0
+	}
 	return attend(pid, signals)
 }
 
-func startConfined(encodedPlan string, argv []string) (pid int, err error) {
-	var p plan
-	if err := json.Unmarshal([]byte(encodedPlan), &p); err != nil {
-		return 0, err
+func lockIn(p plan) error {
+	if p.HasNamespaces {
+		if err := enterRoot(p); err != nil {
+			return err
+		}
 	}
-	if err := enterRoot(p); err != nil {
-		return 0, err
-	}
-	if p.Offline {
+	if p.HasNamespaces && p.Offline {
 		if err := raiseLoopback(); err != nil {
-			return 0, fmt.Errorf("cannot bring up its own loopback: %w", err)
+			return fmt.Errorf("cannot bring up its own loopback: %w", err)
 		}
 	}
 	if err := dropPrivileges(); err != nil {
-		return 0, fmt.Errorf("cannot drop privileges: %w", err)
+		return fmt.Errorf("cannot drop privileges: %w", err)
 	}
-	if err := restrict(p.Mounts); err != nil {
-		return 0, fmt.Errorf("cannot apply Landlock: %w", err)
+	forbidden := forbiddenSockets(p)
+	if err := restrict(p); err != nil {
+		return fmt.Errorf("cannot apply Landlock: %w", err)
 	}
+	if err := forbidSockets(forbidden); err != nil {
+		return fmt.Errorf("cannot keep it from your sockets: %w", err)
+	}
+	return nil
+}
+
+func startConfined(p plan, argv []string) (pid int, err error) {
 	pid, err = syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{ //nolint:gosec // Running it is the point.
 		Dir:   p.Dir,
 		Env:   undisguised(os.Environ()),
 		Files: []uintptr{0, 1, 2},
-		// In a session of its own, the program cannot type into the user's terminal.
-		Sys: &syscall.SysProcAttr{Setsid: true},
+		// In a session of its own, the program cannot type into the user's terminal. Without namespaces
+		// it must stay in the process group by which it is killed, and Landlock lets it open no terminal.
+		Sys: &syscall.SysProcAttr{Setsid: p.HasNamespaces},
 	})
 	if err != nil {
 		return 0, fmt.Errorf("cannot run %s inside it: %w; allow the files that it needs with --sandbox-read", argv[0], err)
@@ -114,8 +129,9 @@ func dropPrivileges() error {
 	// Without an empty bounding set, root would regain everything at exec.
 	for capability := uintptr(0); ; capability++ {
 		err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
-		if errors.Is(err, unix.EINVAL) {
-			break // That was past the last one.
+		// That was past the last one, or this is an ordinary user, whom no_new_privs keeps from gaining any.
+		if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM) {
+			break
 		}
 		if err != nil {
 			return err

@@ -16,7 +16,7 @@ import (
 func spellingsOf(value string) []string {
 	unescaped, _ := url.QueryUnescape(value)
 	pathUnescaped, _ := url.PathUnescape(value)
-	var spellings []string
+	spellings := []string{value, url.QueryEscape(value)}
 	for _, plain := range slices.Compact([]string{value, strings.TrimSpace(value), unescaped, pathUnescaped}) {
 		if len(plain) >= minEcho {
 			spellings = slices.Concat(spellings, []string{plain}, percentEncodings(plain), base64Encodings(plain), otherEncodings(plain))
@@ -112,7 +112,8 @@ func newEchoIndex(values []known) *echoIndex {
 	var all []candidate
 	seen := map[string]bool{}
 	add := func(spelling string, secret *known) {
-		if len(spelling) >= minEcho && !seen[spelling] && isWorthLearning(spelling) {
+		isWhole := len(spelling) >= minEcho || spelling == secret.value
+		if isWhole && !seen[spelling] && isWorthLearning(spelling) {
 			seen[spelling] = true
 			all = append(all, candidate{spelling: spelling, secret: secret})
 			x.stride = min(x.stride, len(spelling)-3)
@@ -162,10 +163,20 @@ func (x *echoIndex) find(text string) []echo {
 		}
 		for _, c := range x.candidates[key] {
 			start := i - c.offset
-			if start >= 0 && strings.HasPrefix(text[start:], c.spelling) {
+			if start >= 0 && strings.HasPrefix(text[start:], c.spelling) && (len(c.spelling) >= minEcho || standsAlone(text, span{start, start + len(c.spelling)})) {
 				found = append(found, echo{span{start, start + len(c.spelling)}, c.secret})
 			}
 		}
 	}
 	return found
+}
+
+// standsAlone reports whether a short value is a word of its own. A plain word or number must also stand where a URL or a setting has its value.
+func standsAlone(text string, at span) bool {
+	before, after := "  "+text[max(0, at.start-2):at.start], text[at.end:min(len(text), at.end+1)]+" "
+	last := before[len(before)-1]
+	if is(after[0], alphanumeric) || is(last, alphanumeric) && before[len(before)-2] != '\\' {
+		return false
+	}
+	return !isOrdinary(at.of(text)) || last == '=' || last == ':' && after[0] == '@'
 }

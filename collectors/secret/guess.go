@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type place struct {
 	name string
 	// script marks a command line, in which masking must not hide the next command.
 	script bool
+	// line is the command line of which the text is a word, or nil.
+	line *commandLine
 }
 
 // inReference stands for each byte of a reference while the text around it is searched.
@@ -86,6 +89,7 @@ func guessesIn(references *regexp.Regexp, text string, at place) []guess {
 
 func candidatesIn(text string, at place) []guess {
 	found := slices.Concat(assignedValues(text, at), passwordsIn(text), userPasswordsIn(text, at))
+	found = append(found, cmp.Or(at.line, new(commandLine)).passwordsIn(text, at)...)
 	if at.script {
 		found = beforeCommands(text, found)
 	}

@@ -26,9 +26,9 @@ func (r *Redactor) LearnLaunch(l schemas.Launch) {
 	r.newMasker(fromReference).launch(l)
 }
 
-// Args masks a command line and learns from it, and keeps no digest.
+// Args masks a whole command line and learns from it, and keeps no digest.
 func (r *Redactor) Args(args []string) []string {
-	return r.newMasker(fromLaunch).args("", args)
+	return r.newMasker(fromLaunch).args("", args, readCommandLine(args))
 }
 
 // Values does the same for variables or headers.
@@ -58,9 +58,10 @@ func (r *Redactor) newMasker(from origin) *masker {
 
 func (m *masker) launch(written schemas.Launch) schemas.Launch {
 	masked := written
-	masked.Command = m.text("/command", written.Command, place{script: true})
+	line := readCommandLine(append([]string{written.Command}, written.Args...))
+	masked.Command = m.text("/command", written.Command, place{script: true, line: line})
 	masked.URL = m.text("/url", written.URL, place{})
-	masked.Args = m.args("/args", written.Args)
+	masked.Args = m.args("/args", written.Args, line)
 	masked.Env = m.values("/env", written.Env)
 	masked.Headers = m.values("/headers", written.Headers)
 	masked.EnvFile = m.text("/envFile", written.EnvFile, place{})
@@ -70,10 +71,11 @@ func (m *masker) launch(written schemas.Launch) schemas.Launch {
 	return masked
 }
 
-func (m *masker) args(pointer string, written []string) []string {
+func (m *masker) args(pointer string, written []string, line *commandLine) []string {
 	masked := slices.Clone(written)
 	places := placesOf(written)
 	for i := range written {
+		places[i].line = line
 		masked[i] = m.text(pointer+"/"+strconv.Itoa(i), written[i], places[i])
 	}
 	return masked

@@ -11,9 +11,12 @@ import (
 	"mcppol.dev/mcppol/schemas"
 )
 
-// minEcho is the shortest value that is looked for in what a server says.
-// Shorter ones would match ordinary words, and mangle definitions.
-const minEcho = 6
+// minEcho is the shortest value that is looked for anywhere in what a server says. Shorter ones would match parts
+// of ordinary words and mangle definitions, so a credential down to minCredential counts only where it stands alone.
+const (
+	minEcho       = 6
+	minCredential = 4
+)
 
 // keywords are the words of MCP and JSON Schema. A value such as "default" is no
 // echo where they occur, and replacing it would change what a definition means.
@@ -124,11 +127,11 @@ func (m *memory) credential(value string, from origin) {
 
 func isWorthLearning(value string) bool {
 	isKeyword := !strings.ContainsAny(value, " \n") && strings.Contains(keywords, value)
-	return len(value) >= minEcho && value != mark && !isKeyword
+	return len(value) >= minCredential && value != mark && !isKeyword
 }
 
 func (m *memory) add(k known) {
-	if !isWorthLearning(k.value) {
+	if !isWorthLearning(k.value) || len(k.value) < minEcho && !k.inNumbers {
 		return
 	}
 	m.mu.Lock()

@@ -39,7 +39,8 @@ func (r *Redactor) StoredSurface(ctx context.Context, stored schemas.Surface) sc
 		for _, kind := range schemas.ListKinds {
 			identifiers[kind.Key] = kind.Identifier
 			if list := kind.In(surface); list != nil {
-				*kind.Of(surface) = &schemas.List{Items: slices.Clone(list.Items), Line: list.Line, Generated: list.Generated}
+				*kind.Of(surface) = new(*list)
+				kind.In(surface).Items = slices.Clone(list.Items)
 			}
 		}
 		for _, d := range definitionsOf(surface) {

@@ -44,8 +44,6 @@ jobs:
           git clone --quiet "$MCPPOL_SOURCE" mcppol
           git -C mcppol checkout --quiet "$MCPPOL_COMMIT"
           go install -C mcppol ./cmd/mcppol
-          # Ubuntu keeps ordinary users from making the namespaces that the sandbox needs.
-          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Review the lock
         if: github.event_name == 'pull_request'
         # Exit status 1 means that the lock differs, which is for its code owners to judge.
@@ -61,8 +59,7 @@ jobs:
           MCPPOL_POLICY: ${{ vars.MCPPOL_POLICY }}
           CUE_REGISTRY: ${{ vars.CUE_REGISTRY }}
         run: |
-          mcppol eval --config mcppol.cue --discover project --trust-config="$TRUSTED" --sandbox=offline \
-            --policy "$MCPPOL_POLICY" --require rug-pull \
+          mcppol eval --trust-config="$TRUSTED" --policy "$MCPPOL_POLICY" \
             --output sarif=mcppol.sarif --output markdown="$GITHUB_STEP_SUMMARY"
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() && env.TRUSTED == 'true' && hashFiles('mcppol.sarif') != '' }}

@@ -2,8 +2,7 @@
 #   MCPPOL_SOURCE, MCPPOL_COMMIT  the git URL of your clone of mcppol, and the commit to build
 #   MCPPOL_POLICY, CUE_REGISTRY   your bundle, as MODULE@VERSION@sha256:DIGEST, and its registry
 mcppol:
-  # The image also needs whatever your stdio servers run on. The runner must let a job
-  # make user namespaces, which the sandbox needs and Docker's default profile forbids.
+  # The image also needs whatever your stdio servers run on.
   image: golang:1.26
   variables:
     TRUSTED: "true"
@@ -25,8 +24,7 @@ mcppol:
         mcppol diff --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --output html=review.html || [ $? = 1 ]
       fi
     - |
-      mcppol eval --config mcppol.cue --discover project --trust-config="$TRUSTED" --sandbox=offline \
-        --policy "$MCPPOL_POLICY" --require rug-pull \
+      mcppol eval --trust-config="$TRUSTED" --policy "$MCPPOL_POLICY" \
         --output junit=mcppol.xml --output html=mcppol.html
   artifacts:
     when: always

@@ -16,7 +16,7 @@ package rule
 	fromConfig: bool
 	// The config file that lists it.
 	config: string
-	// Whether --discover found it, in a config that nobody named.
+	// Whether it was discovered, in a config that nobody named.
 	discovered: bool
 	// Whether its hosts would leave it alone. Only a rule with evenIfDisabled is shown such a server.
 	disabled: bool
@@ -42,6 +42,10 @@ package rule
 	dependencyChanges: #DependencyChanges @needs(approved)
 	// Whether there are dependencies or local files that are not compared, because an older release wrote the approval or the facts.
 	codeUnrecorded: bool @needs(approved)
+	// Whether it has settings from outside its entry, such as passEnv, that are not compared for the same reason.
+	settingsUnrecorded: bool @needs(approved)
+	// The lists that have approved entries and that the server now fails to give, each with the reason.
+	failedLists: [...string] @needs(approved,live)
 	// The pinned files that differ.
 	fileChanges: #FileChanges @needs(approved)
 	// What differs between the approved serverInfo and the live one.

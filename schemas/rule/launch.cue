@@ -87,6 +87,8 @@ package rule
 	releases: [...#Release]
 	// The rest of their trees, at any depth and for every platform.
 	dependencies: [...#Release]
+	// Whether only its local files were, because it is skipped.
+	filesOnly: bool @always()
 	// Why some of the code cannot be pinned.
 	unresolved: string @always()
 	// Why a host that starts the launch itself may get other code than this.
@@ -160,9 +162,11 @@ package rule
 #Lock: {
 	// Whether a lock file was read.
 	inUse: bool @always()
+	// Whether there must be one: a config starts or contacts the server, and does not say `lock: false`.
+	required: bool @always()
 	// Whether it has an entry for this server.
 	hasEntry: bool @always()
-	// What the release that approved it did not record: "fields", "masked", "code", "serverInfo", "skills", "issuer" or "tree".
+	// What the release that approved it did not record: "fields", "masked", "code", "serverInfo", "skills", "issuer", "tree" or "outerSettings".
 	lacks: [...string] @always()
 	// It is 0 with no entry, and otherwise the last format that lacked what the entry does.
 	format: int @always()

@@ -8,7 +8,8 @@ import (
 
 // approval is what a lock says of a server, apart from its listing.
 type approval struct {
-	facts *schemas.Surface
+	facts      *schemas.Surface
+	isRequired bool
 	// The launch is read by several rules, so it is decoded once.
 	decodedLaunch *launch
 }
@@ -17,6 +18,8 @@ func (a *approval) Field(name string) any {
 	switch name {
 	case "inUse":
 		return a.facts.State == schemas.Read || a.facts.State == schemas.Unlisted
+	case "required":
+		return a.isRequired
 	case "hasEntry":
 		return a.facts.State == schemas.Read
 	case "format":
@@ -41,10 +44,10 @@ func (a *approval) format() int {
 	switch {
 	case a.facts.State != schemas.Read:
 		return 0
-	case len(a.facts.Lacks) == 1 && a.facts.Lacking(schemas.RecordOfTree):
-		return 2
-	case len(a.facts.Lacks) > 0:
+	case a.facts.Lacking(schemas.RecordOfFields):
 		return 1
+	case len(a.facts.Lacks) > 0:
+		return 2
 	}
 	return schemas.Format
 }

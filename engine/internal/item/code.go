@@ -29,6 +29,8 @@ func (c code) Field(name string) any {
 		return c.Unresolved
 	case "uncertain":
 		return c.Uncertain
+	case "filesOnly":
+		return c.FilesOnly
 	case "fileCount":
 		return len(c.Files) + len(c.Local)
 	case "roots":
@@ -80,8 +82,14 @@ func (s *server) pairedCode() *codePair {
 	}
 	approved := *cmp.Or(s.approved.code(), new(schemas.Code))
 	live := facts.Code.Pinned(facts.Launch)
-	if facts.Code.Unresolved != "" {
+	if facts.Code.Unresolved != "" || facts.Code.FilesOnly {
 		approved.Releases = nil
+	}
+	// A server may be skipped because it is not built or installed here.
+	if facts.Code.FilesOnly {
+		isElsewhere := func(name, _ string) bool { return live.Files[name] == "" && live.Local[name] == "" }
+		maps.DeleteFunc(approved.Files, isElsewhere)
+		maps.DeleteFunc(approved.Local, isElsewhere)
 	}
 	if len(live.Releases) == 0 || facts.Launch.Lets(schemas.VariesDependencies) {
 		approved.Dependencies = nil
@@ -254,7 +262,7 @@ func (s *server) codeSource() Source {
 	switch {
 	case code != nil && code.Unresolved != "":
 		return Source{State: schemas.Absent, Reason: "its package was not resolved: " + code.Unresolved}
-	case code == nil && len(s.launch.packages) > 0:
+	case (code == nil || code.FilesOnly) && len(s.launch.packages) > 0:
 		return Source{State: schemas.Absent, Reason: "its package was not resolved, which needs a trusted run and a launch that passes"}
 	}
 	return Source{State: schemas.Read}

@@ -130,6 +130,9 @@ func (s *server) launchChanges() (changes []Record) {
 	}
 	compare := func(part string, before, after map[string]json.RawMessage) {
 		for _, name := range namesInEither(before, after) {
+			if part == "/settings" && s.isUnrecordedSetting(name) {
+				continue
+			}
 			pointer := appendToken(part, name)
 			if old, current := was.definition().at(pointer), is.definition().at(pointer); old != current {
 				add(pointer, how(old, current), false)
@@ -142,6 +145,11 @@ func (s *server) launchChanges() (changes []Record) {
 		add(pointer, how(was.Masked[pointer], is.Masked[pointer]), true)
 	}
 	return changes
+}
+
+// isUnrecordedSetting reports whether the release that approved the launch would have passed over one of its settings.
+func (s *server) isUnrecordedSetting(name string) bool {
+	return s.approved.facts.Lacking(schemas.RecordOfOuterSettings) && schemas.IsOuterSetting(name) && s.approved.launch().Settings[name] == nil
 }
 
 // maskChanges returns the pointers of the fields that read as approved, and hide something else.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"mcppol.dev/mcppol/engine/internal/jsonschema/form"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -31,12 +32,21 @@ func Server(target schemas.Target) Target { return newServer(target) }
 
 func newServer(target schemas.Target) *server {
 	facts := target.Server
-	s := &server{target: target, launch: &launch{Launch: facts.Launch, packages: facts.Packages, guarded: facts.Guarded}, approved: approval{facts: &facts.Approved}, entries: map[*schemas.ListKind][]*entry{}}
+	s := &server{target: target, launch: &launch{Launch: facts.Launch, packages: facts.Packages, guarded: facts.Guarded}, entries: map[*schemas.ListKind][]*entry{}}
+	s.approved = approval{facts: &facts.Approved, isRequired: target.Config != "" && facts.Launch.Reach() != "" && !facts.LockOptional}
 	s.selected = map[selection][]Item{}
 	s.surfaces[Declared] = newSurface(&facts.Declared)
-	s.surfaces[Approved] = newSurface(&facts.Approved)
+	s.surfaces[Approved] = newSurface(new(facts.Approved.Varying(s.varies(), facts.Live)))
 	s.surfaces[Live] = newSurface(&facts.Live)
 	return s
+}
+
+// varies returns what is not pinned. A command line has no say in that.
+func (s *server) varies() []string {
+	if s.target.Config == "" {
+		return s.approved.launch().Varies()
+	}
+	return s.launch.Varies()
 }
 
 func (s *server) Subject() string   { return s.target.Name }
@@ -132,6 +142,10 @@ func (s *server) Field(name string) any {
 		return s.pairedCode().dependencyChanges()
 	case "codeUnrecorded":
 		return s.pairedCode().isUnrecorded
+	case "settingsUnrecorded":
+		return slices.ContainsFunc(form.SortedNames(s.launch.Settings), s.isUnrecordedSetting)
+	case "failedLists":
+		return s.failedLists()
 	case "fileChanges":
 		return s.pairedCode().fileChanges()
 	case "auth":
@@ -151,6 +165,21 @@ func (s *server) Field(name string) any {
 		return s.surfaces[side]
 	}
 	return nil
+}
+
+func (s *server) failedLists() (failed []string) {
+	live := s.surfaces[Live].Surface
+	for _, kind := range schemas.ListKinds {
+		method, list := string(kind.Method), kind.In(live)
+		switch {
+		case len(s.surfaces[Approved].definitions(kind)) == 0:
+		case slices.Contains(live.Unanswered, method):
+			failed = append(failed, method+" is not answered")
+		case list != nil && list.Refused != "":
+			failed = append(failed, method+" fails: "+list.Refused)
+		}
+	}
+	return failed
 }
 
 func (s *server) otherListings() []*surface {

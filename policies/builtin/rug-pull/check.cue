@@ -43,24 +43,41 @@ checks: "rug-pull": {
 		launch: rule.#Server & {server: _, when: server.approved.present && server.fromConfig}
 		"package": rule.#Server & {
 			server: _
-			given:  server.code.known && server.code.unresolved == "" && server.code.uncertain == ""
+			given:  server.code.known && !server.code.filesOnly && server.code.unresolved == "" && server.code.uncertain == ""
 			// Pinned files do not make up for a package that is not pinned.
 			_pinsFilesAlone: server.lock.code.fileCount > 0 && server.code.fileCount > 0 && len(server.code.releases) == 0
 			when:            len(server.lock.code.releases) > 0 || _pinsFilesAlone
 		}
 		dependencies: rule.#Server & {
 			server: _
-			given:  server.code.known && server.code.unresolved == "" && server.code.uncertain == ""
+			given:  server.code.known && !server.code.filesOnly && server.code.unresolved == "" && server.code.uncertain == ""
 			when:   len(server.lock.code.dependencies) > 0 && !server.codeUnrecorded
 		}
 		issuer: rule.#Server & {server: _, when: server.lock.auth.issuer != "" && server.auth.issuer != ""}
 	}
 
+	gaps: "lock-missing": rule.#Server & {
+		beforeStart: true
+		server:      _
+		when:        server.lock.required && !server.lock.inUse
+		message:     "there is no lock; `mcppol approve` writes one, and `lock: false` in mcppol.cue does without"
+	}
+	gaps: "list-failed": rule.#Server & {
+		server:  _
+		when:    len(server.failedLists) > 0
+		message: "what was approved cannot be compared, as \(strings.Join(server.failedLists, "; "))"
+	}
+	gaps: "settings-unrecorded": rule.#Server & {
+		beforeStart: true
+		server:      _
+		when:        server.fromConfig && server.settingsUnrecorded
+		message:     "its approval is from a release that did not record the settings outside its entry, such as passEnv; renew it with `mcppol approve`"
+	}
 	gaps: "approval-incomplete": rule.#Server & {
 		server: _
 		when:   len(_lacks) > 0
 		// Only a config's entry is held to its approved launch.
-		_lacks: [for record in server.lock.lacks if (record != "fields" || server.fromConfig) && (record != "tree" || server.codeUnrecorded) {_words[record]}]
+		_lacks: [for record in server.lock.lacks if record != "outerSettings" && (record != "fields" || server.fromConfig) && (record != "tree" || server.codeUnrecorded) {_words[record]}]
 		_words: {
 			fields:     "the entry's other fields and settings"
 			masked:     "masked values"
@@ -111,12 +128,6 @@ checks: "rug-pull": {
 		"resource-removed": rule.#Resource & {compares: "approved", resource: _, when: !resource.live.present, message: "was approved and is gone"}
 		"prompt-removed": rule.#Prompt & {compares: "approved", prompt: _, when: !prompt.live.present, message: "was approved and is gone"}
 		"skill-removed": rule.#Skill & {compares: "approved", skill: _, when: !skill.live.present && skill.server.live.listsSkills, message: "was approved and is gone"}
-		"instructions-removed": rule.#Server & {
-			server:  _
-			when:    server.approved.instructions != "" && server.live.instructions == ""
-			path:    "/instructions"
-			message: "its approved instructions are gone"
-		}
 		"unreviewed-fields": rule.#Tool & {
 			compares: "approved"
 			tool:     _

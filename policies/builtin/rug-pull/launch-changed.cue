@@ -11,7 +11,7 @@ import (
 checks: "rug-pull": rules: "launch-changed": rule.#Server & {
 	severity:    "critical"
 	summary:     "A config entry starts or reaches its server differently than was approved."
-	details:     "Every field of the entry is compared as written, known or not, and so are its file's MCP settings and whatever is masked. A changed entry is neither started nor contacted. What a variable or an envFile holds is not compared."
+	details:     "Every field of the entry is compared as written, known or not, and so are its file's MCP settings and whatever is masked. A changed entry is neither started nor contacted. What a variable holds is not compared."
 	remedy:      "review the entry, then accept it with `mcppol approve`"
 	beforeStart: true
 	server:      _

@@ -5,7 +5,7 @@ import "mcppol.dev/rule"
 checks: "rug-pull": rules: "resource-changed": rule.#Resource & {
 	severity: "low"
 	summary:  "A resource or resource template is new or has changed since the approval."
-	details:  "Resources often come and go with the data, which is why this is low. Their contents are never read."
+	details:  "Resources often come and go with the data, which is why this is low. Their contents, `size` and `lastModified` are not pinned, and `varies: [\"/resources/*\"]` lets them all change."
 	message:  "is new since the approval"
 	remedy:   _approveAgain
 	compares: "approved"

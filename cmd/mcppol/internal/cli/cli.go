@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
@@ -30,6 +31,8 @@ type app struct {
 	stdout, stderr io.Writer
 	logger         hclog.Logger
 	status         int
+	// asking lets one question be asked at a time.
+	asking sync.Mutex
 }
 
 // run carries out a command line, and returns its exit status.

@@ -163,7 +163,7 @@ func TestNoFlagIsIgnored(t *testing.T) {
 		"eval --as zed --facts facts.json":                  "--as needs a server to list",
 		"eval --jobs 0 --live notes.json":                   "--jobs and --timeout must be more than 0",
 		"eval --pass-env A=b -- notes":                      "--pass-env needs just the NAME of a variable of mcppol's own",
-		"eval --sandbox=off -- notes":                       "--sandbox=off: write --sandbox or --sandbox=offline",
+		"eval --sandbox=no -- notes":                        "--sandbox=no: write --sandbox, --sandbox=offline or --sandbox=off",
 		"eval --url x --header a":                           "--header needs 'Name: value'",
 		"eval --url x --oauth-client-id ${NOT_SET}":         "--oauth-client-id needs the variable NOT_SET, which is not set",
 		"eval --host-cmd editor --env NAME":                 "--env needs NAME=value; a server may also be given just a NAME of mcppol's own environment",

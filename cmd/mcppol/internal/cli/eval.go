@@ -51,7 +51,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 		Example: `  mcppol eval --declared server.json -- node server.js
   mcppol eval --url https://notes.example/mcp --header 'Authorization: Bearer ${NOTES_TOKEN}'
   mcppol eval --host-cmd 'my-host --config {config}'
-  mcppol eval --trust-config --sandbox --require rug-pull --output sarif=mcppol.sarif`,
+  mcppol eval --trust-config --output sarif=mcppol.sarif`,
 		Args: target.check,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("label") && label == "" {
@@ -79,7 +79,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 	outputs.register(cmd)
 	terms.register(cmd)
 	f := cmd.Flags()
-	f.BoolVar(&terms.options.AllowSkip, "allow-skip", false, "pass although a target did not answer, or all its checks were skipped")
+	f.BoolVar(&terms.options.AllowSkip, "allow-skip", false, "pass although a target did not answer, or no check compared its tools")
 	f.StringVar(&target.request.Shard, "shard", "", "judge part `I/N` of the targets, counting from 1")
 	f.StringVar(&label, "label", "", "a `name` for this report, such as its repository's, so that merge can join it to others")
 	f.BoolVarP(&target.quiet, "quiet", "q", false, "show no progress")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,7 @@ func (s *serverFlags) register(cmd *cobra.Command) {
 	f.StringArrayVar(&s.as, "as", nil, "list servers as this `host`, such as claude or vscode, or as all; it may be repeated")
 	f.StringArrayVar(&s.passEnv, "pass-env", nil, "give mcppol's own variable of this `NAME` to every stdio server")
 	f.StringArrayVar(&s.pin, "pin", nil, "count this file or folder's `path` as the server's code")
-	f.StringVar(&s.sandbox.Mode, "sandbox", "", "confine stdio servers; --sandbox=offline takes their network too")
+	f.StringVar(&s.sandbox.Mode, "sandbox", "", "confine approved stdio servers too; =offline takes their network, and =off confines none")
 	f.Lookup("sandbox").NoOptDefVal = "on"
 	f.StringArrayVar(&s.sandbox.Read, "sandbox-read", nil, "let confined servers read this `path` too")
 	f.StringArrayVar(&s.sandbox.Write, "sandbox-write", nil, "let confined servers read and write this `path` too")
@@ -40,7 +41,7 @@ func (s *serverFlags) register(cmd *cobra.Command) {
 	f.StringVar(&s.signIn.ClientCert, "client-cert", "", "the PEM `file` of a TLS client certificate")
 	f.StringVar(&s.signIn.ClientKey, "client-key", "", "the PEM `file` of its key, unless --client-cert holds both")
 	completeFrom(cmd, "as", hosts.ViewNames)
-	complete(cmd, "sandbox", "on", "offline")
+	complete(cmd, "sandbox", "on", "offline", "off")
 }
 
 func (s *serverFlags) settings() (gate.ServerSettings, error) {
@@ -53,8 +54,8 @@ func (s *serverFlags) settings() (gate.ServerSettings, error) {
 			return settings, errors.New("--pass-env needs just the NAME of a variable of mcppol's own")
 		}
 	}
-	if mode := s.sandbox.Mode; mode != "" && mode != "on" && mode != "offline" {
-		return settings, fmt.Errorf("--sandbox=%s: write --sandbox or --sandbox=offline", mode)
+	if mode := s.sandbox.Mode; !slices.Contains(collectors.SandboxModes, mode) {
+		return settings, fmt.Errorf("--sandbox=%s: write --sandbox, --sandbox=offline or --sandbox=off", mode)
 	}
 	// A server's own paths are relative to its entry, and these to the working directory.
 	paths := []*string{&settings.SignIn.PrivateKey, &settings.SignIn.ClientCert, &settings.SignIn.ClientKey}

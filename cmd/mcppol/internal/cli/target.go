@@ -11,6 +11,7 @@ import (
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
+	"mcppol.dev/mcppol/collectors"
 )
 
 // targetFlags say what to look at, and are shared by every command that looks.
@@ -66,7 +67,7 @@ func (a *app) open(ctx context.Context, t *targetFlags, purpose gate.Purpose) (*
 
 func (a *app) request(t *targetFlags) (gate.Request, error) {
 	request := t.request
-	request.Logger = a.logger
+	request.Logger, request.Confirm = a.logger, a.confirm
 	if !t.quiet {
 		request.Progress = a.sayProgress
 	}
@@ -97,7 +98,7 @@ func strayArgument(cmd *cobra.Command, word string) error {
 	switch {
 	case strings.Contains(word, "://"):
 		return fmt.Errorf("a server's address goes after --url, as in `%s --url https://notes.example/mcp`", cmd.CommandPath())
-	case cmd.Flags().Changed("sandbox") && (word == "offline" || word == "on"):
+	case cmd.Flags().Changed("sandbox") && word != "" && slices.Contains(collectors.SandboxModes, word):
 		return fmt.Errorf("write --sandbox=%s, with an equals sign", word)
 	}
 	return errors.New("a server's command goes after --, as in `mcppol eval -- node server.js`, and a config after --config")

@@ -32,11 +32,13 @@ type Config struct {
 	Options  engine.Options
 	// Params holds the JSON text of each policy parameter that is set.
 	Params map[string]engine.Setting
-	// PassEnv names the variables that stdio servers are given in a trusted run. It is not copied to Servers.
+	// PassEnv names the variables that stdio servers are given in a trusted run. PassEnvTo hands them on.
 	PassEnv []string
 	// As and Sandbox are the config's defaults, which its Servers already have.
 	As      []string
 	Sandbox string
+	// LockOptional is set if it says `lock: false`, which its Servers already know.
+	LockOptional bool
 	// Files are the configs and profiles that were read.
 	Files []string
 	// Incomplete is set if a config could not be read, so that some servers' names are unknown.
@@ -46,6 +48,8 @@ type Config struct {
 	written map[string]*hosts.Server
 	// waiting holds the additions whose server has not been met. Until it is, each stands in Servers as an error.
 	waiting []*ownEntry
+	// searches holds the folders in which configs of mcppol's own want the hosts' files found.
+	searches []search
 	// includeIsUnread is set if an included file was not trusted enough to read.
 	includeIsUnread bool
 }
@@ -119,10 +123,10 @@ func isOwn(path string, root gjson.Result) bool {
 		return true
 	case has(root, "mcpServers", "context_servers", "mcp_servers", "mcp", "projects", "inputs") || anEntryHas("type"):
 		return false
-	case has(root, "params", "passEnv", "as") || anEntryHas("skip", "pin", "as"):
+	case has(root, "params", "passEnv", "as", "lock", "discover") || anEntryHas("skip", "pin", "as", "varies"):
 		return true
 	}
-	return has(root, "servers", "sandbox") && !strings.HasSuffix(name, "mcp.json")
+	return name == "mcppol.json" || has(root, "servers", "sandbox") && !strings.HasSuffix(name, "mcp.json")
 }
 
 func newEntry(name string, origin schemas.Location, dir string, folder Folder, variables hosts.Variables) collectors.Entry {
@@ -145,8 +149,8 @@ func (c *Config) addWritten(name string, written *hosts.Server, folder Folder) {
 		Launch:   written.Launch,
 		Views:    hosts.Relist(written.Views, c.defaultViews()),
 		Disabled: written.Disabled,
-		Sandbox:  collectors.Sandbox{Mode: c.Sandbox},
 	}
+	c.giveDefaults(&s)
 	s.Err = written.Err
 	written.Relisted = len(c.As) > 0
 	c.Servers = append(c.Servers, s)
@@ -155,6 +159,25 @@ func (c *Config) addWritten(name string, written *hosts.Server, folder Folder) {
 	}
 	if _, taken := c.written[name]; !taken {
 		c.written[name] = written
+	}
+}
+
+// giveDefaults gives a server what the config says of them all. Its sandbox is pinned with the launch.
+func (c *Config) giveDefaults(s *collectors.Server) {
+	s.Sandbox.Mode, s.LockOptional = c.Sandbox, c.LockOptional
+	if c.Sandbox != "" && s.Launch.Command != "" {
+		pinSetting(s, sharedSandbox, c.Sandbox)
+	}
+}
+
+// sharedSandbox is the setting for a top-level sandbox. An entry's own takes its place.
+const sharedSandbox = "mcppol:sandbox"
+
+// PassEnvTo gives a program the config's passEnv, which is pinned with its launch.
+func (c *Config) PassEnvTo(s *collectors.Server) {
+	s.PassEnv = slices.Compact(slices.Sorted(slices.Values(c.PassEnv)))
+	if len(s.PassEnv) > 0 && s.Launch.Command != "" {
+		pinSetting(s, "mcppol:passEnv", s.PassEnv)
 	}
 }
 
@@ -237,6 +260,7 @@ func (c *Config) addTerms(other *Config) {
 	c.Policies = append(c.Policies, other.Policies...)
 	c.PassEnv = append(c.PassEnv, other.PassEnv...)
 	c.Files = append(c.Files, other.Files...)
+	c.searches = append(c.searches, other.searches...)
 	c.Incomplete = c.Incomplete || other.Incomplete
 	c.includeIsUnread = c.includeIsUnread || other.includeIsUnread
 	c.Params = overlaid(c.Params, other.Params)

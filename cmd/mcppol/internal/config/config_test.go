@@ -95,7 +95,7 @@ hosts: h: {profile: "gemini", env: N: 1}
 	c := load(t, path, true)
 	c.Add(load(t, "more.json", true))
 	c.Add(load(t, "./ci/../ci/mcppol.cue", true))
-	wantServers(t, c, "a {command:c} as:zed on", "b {command:c,settings:{mcppol.sandbox:offline}} as:codex as:mcppol offline", "more.json:a {url:u}")
+	wantServers(t, c, "a {command:c,settings:{mcppol:sandbox:on}} as:zed on", "b {command:c,settings:{mcppol.sandbox:offline}} as:codex as:mcppol offline", "more.json:a {url:u}")
 
 	at := func(line int) schemas.Location { return schemas.Location{Source: path, Line: line} }
 	more := schemas.Location{Source: "more.json", Line: 1}
@@ -143,7 +143,7 @@ servers: nobody: declared: "d.json"
 		"remote {url:u,headers:{Authorization:${TOKEN},X:${LITERAL}},fields:{headers:{X:${LITERAL},authorization:old}},"+
 			"settings:{mcppol.clientCert:${CERT},mcppol.clientKey:c.pem,mcppol.oauth:{clientId:i,privateKey:k.pem}}} as:claude-desktop",
 		`wrong {command:c,headers:{A:a}} as:claude-desktop ERROR ci/mcppol.cue:4: server "wrong" has headers, which need a url`,
-		`typo {command:c} as:claude-desktop ERROR ci/mcppol.cue:5: sandbox must be "on" or "offline", or be left out`,
+		`typo {command:c} as:claude-desktop ERROR ci/mcppol.cue:5: sandbox must be "on", "offline" or "off", or be left out`,
 		`more {command:c} as:claude-desktop ERROR ci/mcppol.cue:6: server "more" has args, envFile or cwd, which cannot be added to an included server`,
 		"oldMcpServers.x {command:c} skipped",
 		`nobody {} ERROR ci/mcppol.cue:8: server "nobody" `+needsReach)
@@ -183,7 +183,7 @@ servers:
 		if err := c.Discover("project", true); err != nil {
 			t.Fatal(err)
 		}
-		wantServers(t, c, "a {command:c,env:{A:b}} as:claude", ".roo/mcp.json:a {command:r} as:mcppol skipped discovered")
+		wantServers(t, c, "a {command:c,env:{A:b}} as:claude as:copilot as:vscode", ".roo/mcp.json:a {command:r} as:mcppol skipped discovered")
 	}
 }
 
@@ -197,7 +197,7 @@ func TestANameDoesNotDependOnHowAPathIsTyped(t *testing.T) {
 	for _, path := range []string{"./web/.mcp.json", filepath.Join(dir, "web", ".mcp.json")} {
 		c := load(t, ".mcp.json", true)
 		c.Add(load(t, path, true))
-		wantServers(t, c, "a {command:c} as:claude", "web/.mcp.json:a {command:w} as:claude")
+		wantServers(t, c, "a {command:c} as:claude as:copilot as:vscode", "web/.mcp.json:a {command:w} as:claude as:copilot as:vscode")
 	}
 }
 
@@ -215,7 +215,7 @@ servers: c: command: "own"
 {"mcpServers": {"a": {"command": "cursor"}}}
 `)
 	wantServers(t, load(t, "mcppol.cue", true),
-		"a {command:claude} as:claude", "c {command:claude} as:claude", ".cursor/mcp.json:a {command:cursor} as:cursor", "b {command:own}",
+		"a {command:claude} as:claude as:copilot as:vscode", "c {command:claude} as:claude as:copilot as:vscode", ".cursor/mcp.json:a {command:cursor} as:cursor", "b {command:own}",
 		`c (mcppol.cue:3) {command:own} ERROR mcppol.cue:3: the name "c" is also used at .mcp.json:1`,
 		".roo/mcp.json:a {command:roo,fields:{disabled:true}} off", ".roo/mcp.json:b {command:roo,fields:{disabled:true}} off")
 }
@@ -283,7 +283,7 @@ func TestBadConfigs(t *testing.T) {
 		{"a.cue", `import "tool/exec"`, `a.cue:1: cannot import "tool/exec"`},
 		{"a.cue", `a: _ @embed(file=x)`, "a.cue:1: @embed is not allowed"},
 		{"a.cue", `as: ["claude", "vs-code"]`, `a.cue:1: there is no host "vs-code"`},
-		{"a.cue", `sandbox: false`, `a.cue:1: sandbox must be "on" or "offline"`},
+		{"a.cue", `sandbox: "no"`, `a.cue:1: sandbox must be "on", "offline" or "off"`},
 		{"a.cue", `passEnv: ["A=hunter22"]`, "a.cue:1: passEnv takes just the names of variables; give"},
 		{"a.cue", `include: ["missing.json"]`, "a.cue:1: open missing.json"},
 		{"a.cue", `include: ["empty.json"]`, "a.cue:1: empty.json is not a host's config with servers in it"},

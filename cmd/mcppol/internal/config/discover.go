@@ -6,11 +6,14 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/schemas"
@@ -23,33 +26,102 @@ func (c *Config) Discover(scope string, trusted bool) error {
 	if scope != "project" && scope != "user" {
 		return fmt.Errorf(`cannot discover %q: use "project" or "user"`, scope)
 	}
+	c.discovering(func() {
+		if scope == "project" {
+			c.discoverProjects(search{folder: Folder{Dir: ".", Trusted: trusted}, isAskedFor: true}, ".")
+		} else {
+			c.discoverUser(trusted)
+		}
+	})
+	return nil
+}
+
+// search is a folder in which to find the hosts' files.
+type search struct {
+	folder Folder
+	// ignore holds globs, which start from the folder.
+	ignore []string
+	// isAskedFor marks one that --discover names.
+	isAskedFor bool
+}
+
+func (c *Config) readDiscover(d *data) error {
+	setting := field(d.value, "discover")
+	if wanted, err := setting.Bool(); err == nil && !wanted {
+		return nil
+	}
+	s := search{folder: c.Folder}
+	for _, v := range members(field(setting, "ignore")) {
+		glob := d.setting(v)
+		if glob.Value == "" || !doublestar.ValidatePattern(glob.Value) {
+			return fmt.Errorf(`%s: %q is not a glob such as "examples/**"`, glob.At, glob.Value)
+		}
+		s.ignore = append(s.ignore, path.Clean(strings.TrimPrefix(glob.Value, "/")))
+	}
+	c.searches = append(c.searches, s)
+	return nil
+}
+
+// ignores reports whether a glob matches a file, or a folder that holds it.
+func (s search) ignores(file string) bool {
+	inside := relative(s.folder.Dir, file)
+	return slices.ContainsFunc(s.ignore, func(glob string) bool {
+		return doublestar.MatchUnvalidated(glob, filepath.ToSlash(inside)) || doublestar.MatchUnvalidated(glob+"/**", filepath.ToSlash(inside))
+	})
+}
+
+// DiscoverAround adds the servers of the hosts' files under the folder of each config of mcppol's own, as far as that allows it.
+func (c *Config) DiscoverAround() {
+	if len(c.searches) == 0 {
+		return
+	}
+	c.discovering(func() {
+		for _, s := range c.searches {
+			c.discoverProjects(s, c.Folder.Dir)
+		}
+	})
+}
+
+// discovering marks the servers that find adds.
+func (c *Config) discovering(find func()) {
 	c.dropPlaceholders()
 	first := len(c.Servers)
-	if scope == "project" {
-		c.discoverProjects(trusted)
-	} else {
-		c.discoverUser(trusted)
-	}
+	find()
 	for i := first; i < len(c.Servers); i++ {
 		c.Servers[i].Discovered = true
 	}
 	c.applyAdditions()
 	c.markDuplicates()
-	return nil
 }
 
-func (c *Config) discoverProjects(trusted bool) {
-	folder := Folder{Dir: ".", Trusted: trusted}
+// discoverProjects names each file by its path from root.
+func (c *Config) discoverProjects(s search, root string) {
+	nameOf := func(file string) string {
+		name, err := filepath.Rel(realFolder(root), filepath.Join(realFolder(s.folder.Dir), relative(s.folder.Dir, file)))
+		if err != nil {
+			name = file
+		}
+		return filepath.ToSlash(name)
+	}
 	var files []string
-	failures := hosts.Walk(".", func(dir string, entries []fs.DirEntry) {
+	failures := hosts.Walk(s.folder.Dir, func(dir string, entries []fs.DirEntry) {
 		files = append(files, hosts.ProjectFiles(dir, entries)...)
 	})
+	// What the user cannot list, their host cannot either. Only a run that was told to look at everything minds.
 	for _, dir := range slices.Sorted(maps.Keys(failures)) {
-		c.addUnreadable(filepath.ToSlash(dir), dir, folder, failures[dir])
+		if !s.ignores(dir) && (s.isAskedFor || !errors.Is(failures[dir], fs.ErrPermission)) {
+			c.addUnreadable(nameOf(dir), dir, s.folder, failures[dir])
+		}
 	}
-	for _, path := range c.claim(files) {
-		c.addDiscovered(filepath.ToSlash(path), path, folder, folder)
+	for _, file := range c.claim(slices.DeleteFunc(files, s.ignores)) {
+		c.addDiscovered(nameOf(file), file, s.folder, s.folder)
 	}
+}
+
+// relative returns the path of a file that a walk of a folder has found, from that folder.
+func relative(folder, file string) string {
+	inside, _ := filepath.Rel(folder, file) // Both are relative, or neither is.
+	return inside
 }
 
 func (c *Config) discoverUser(trusted bool) {
@@ -158,6 +230,8 @@ func (c *Config) LeftUndiscovered() func(name string) bool {
 		path := volume + file
 		if inHome, is := strings.CutPrefix(path, "~/"); is {
 			path = filepath.Join(home, inHome)
+		} else if _, err := os.Stat(path); err != nil {
+			path = c.Folder.Path(path)
 		}
 		if !found || !hosts.IsKnown(path) || read()[samePlace(path)] {
 			return false

@@ -39,9 +39,9 @@ func TestDiscoverProject(t *testing.T) {
 	c := load(t, "mcppol.cue", false)
 	discover(t, c, false, "project", "project")
 	wantServers(t, c,
-		"a {command:c,fields:{type:stdio}} as:claude untrusted on",
+		"a {command:c,fields:{type:stdio},settings:{mcppol:sandbox:on}} as:claude as:copilot as:vscode untrusted on",
 		".cursor/mcp.json {} discovered untrusted on ERROR .cursor/mcp.json:2: is cut off in the middle of its JSON; it may hold servers, and it is not judged",
-		"app/.vscode/mcp.json:a {command:c} as:vscode discovered untrusted on")
+		"app/.vscode/mcp.json:a {command:c,settings:{mcppol:sandbox:on}} as:vscode discovered untrusted on")
 	if !c.Incomplete {
 		t.Error("a config could not be read, and the fleet counts as complete")
 	}
@@ -58,6 +58,8 @@ func TestALaunchIsTheSameHoweverItsFileIsReached(t *testing.T) {
 	var discovered Config
 	discover(t, &discovered, true, "project")
 	given, included := load(t, ".mcp.json", true).Servers[0], load(t, "mcppol.cue", true).Servers[0]
+	// The config that includes it adds its sandbox.
+	included.Launch.Settings = nil
 	if diff := cmp.Diff(given.Launch, included.Launch) + cmp.Diff(given.Launch, discovered.Servers[1].Launch); diff != "" {
 		t.Error(diff)
 	}

@@ -81,8 +81,8 @@ func (e *ownEntry) decode(d *data, v cue.Value) error {
 		return e.problem("has an empty path in pin")
 	}
 	for _, part := range e.fields.Varies {
-		if part != schemas.VariesCode && part != schemas.VariesDependencies {
-			return e.problem(fmt.Sprintf("has %q in varies, which takes %q and %q", part, schemas.VariesCode, schemas.VariesDependencies))
+		if err := schemas.CheckVaries(part); err != nil {
+			return e.problem(err.Error())
 		}
 	}
 	if e.fields.Skip == nil {
@@ -112,12 +112,12 @@ func (e *ownEntry) problem(text string) error {
 func (e *ownEntry) server(c *Config) collectors.Server {
 	f := e.fields
 	s := collectors.Server{
-		Entry:   newEntry(e.name, e.origin, e.folder.Dir, e.folder, hosts.Own()),
-		Launch:  schemas.Launch{Command: f.Command, Args: f.Args, Env: e.env, EnvFile: f.EnvFile, Dir: f.Cwd, URL: f.URL, Headers: f.Headers},
-		Live:    e.folder.Path(f.Live),
-		Views:   c.defaultViews(),
-		Sandbox: collectors.Sandbox{Mode: c.Sandbox},
+		Entry:  newEntry(e.name, e.origin, e.folder.Dir, e.folder, hosts.Own()),
+		Launch: schemas.Launch{Command: f.Command, Args: f.Args, Env: e.env, EnvFile: f.EnvFile, Dir: f.Cwd, URL: f.URL, Headers: f.Headers},
+		Live:   e.folder.Path(f.Live),
+		Views:  c.defaultViews(),
 	}
+	c.giveDefaults(&s)
 	if e.views != nil {
 		s.Views = e.views
 	}
@@ -177,19 +177,20 @@ func (e *ownEntry) addTo(s *collectors.Server, adopt func(string) string) {
 		for _, path := range e.pin {
 			s.Pin = append(s.Pin, e.pathFrom(s.Dir, path))
 		}
-		pinSetting(s, "pin", e.pin)
+		pinSetting(s, "mcppol.pin", e.pin)
 	}
 	if len(f.Varies) > 0 {
-		pinSetting(s, "varies", slices.Compact(slices.Sorted(slices.Values(f.Varies))))
+		pinSetting(s, "mcppol.varies", slices.Compact(slices.Sorted(slices.Values(f.Varies))))
 	}
 	if e.sandbox != "" {
 		s.Sandbox.Mode = e.sandbox
-		pinSetting(s, "sandbox", e.sandbox)
+		pinSetting(s, "mcppol.sandbox", e.sandbox)
+		delete(s.Launch.Settings, sharedSandbox)
 	}
 	if f.Allow != nil {
 		s.Sandbox.Read = mapped(f.Allow.Read, e.absolute)
 		s.Sandbox.Write = mapped(f.Allow.Write, e.absolute)
-		pinSetting(s, "allow", f.Allow)
+		pinSetting(s, "mcppol.allow", f.Allow)
 	}
 	if f.OAuth != nil {
 		s.SignIn.ClientID = adopt(f.OAuth.ClientID)
@@ -197,22 +198,22 @@ func (e *ownEntry) addTo(s *collectors.Server, adopt func(string) string) {
 		s.SignIn.PrivateKey = adopt(e.keyPath(f.OAuth.PrivateKey))
 		s.SignIn.Issuer = adopt(f.OAuth.Issuer)
 		s.SignIn.Scopes = mapped(f.OAuth.Scopes, adopt)
-		pinSetting(s, "oauth", f.OAuth)
+		pinSetting(s, "mcppol.oauth", f.OAuth)
 	}
 	if f.ClientCert != "" {
 		s.SignIn.ClientCert = adopt(e.keyPath(f.ClientCert))
-		pinSetting(s, "clientCert", f.ClientCert)
+		pinSetting(s, "mcppol.clientCert", f.ClientCert)
 	}
 	if f.ClientKey != "" {
 		s.SignIn.ClientKey = adopt(e.keyPath(f.ClientKey))
-		pinSetting(s, "clientKey", f.ClientKey)
+		pinSetting(s, "mcppol.clientKey", f.ClientKey)
 	}
 }
 
 func pinSetting(s *collectors.Server, name string, value any) {
 	settings := map[string]json.RawMessage{}
 	maps.Copy(settings, s.Launch.Settings)
-	settings["mcppol."+name], _ = json.Marshal(value) // It holds only strings.
+	settings[name], _ = json.Marshal(value) // It holds only strings.
 	s.Launch.Settings = settings
 }
 

@@ -23,7 +23,7 @@ func (c *Config) readOwn(path string, text []byte) error {
 	if err := d.check(d.value, "#Config"); err != nil {
 		return err
 	}
-	if err := errors.Join(c.readTerms(d), c.readDefaults(d), c.readParams(d)); err != nil {
+	if err := errors.Join(c.readTerms(d), c.readDefaults(d), c.readParams(d), c.readDiscover(d)); err != nil {
 		return err
 	}
 	var failures []error
@@ -60,6 +60,11 @@ func (c *Config) readTerms(d *data) error {
 		var waiver engine.Waiver
 		failures = append(failures, d.decode(v, "#Waiver", &waiver))
 		waiver.At = d.at(v)
+		for name, member := range members(v) {
+			if text, err := member.String(); err == nil && text == "" && slices.Contains([]string{"id", "server", "rule", "subject"}, name) {
+				failures = append(failures, fmt.Errorf("%s: a waiver's `%s` is empty; leave it out if it is meant to match everything", d.at(member), name))
+			}
+		}
 		c.Options.Waivers = append(c.Options.Waivers, waiver)
 	}
 	return errors.Join(failures...)
@@ -79,7 +84,8 @@ func (c *Config) readDefaults(d *data) error {
 	if _, err := hosts.Views(c.As); err != nil {
 		return fmt.Errorf("%s: %w", d.at(as), err)
 	}
-	var err error
+	needsLock, err := field(d.value, "lock").Bool()
+	c.LockOptional = err == nil && !needsLock
 	c.Sandbox, err = d.sandboxMode(field(d.value, "sandbox"))
 	return err
 }
@@ -214,12 +220,12 @@ func (d *data) sandboxMode(v cue.Value) (string, error) {
 	if !v.Exists() {
 		return "", nil
 	}
-	if on, _ := v.Bool(); on {
-		return "on", nil
+	if on, err := v.Bool(); err == nil {
+		return map[bool]string{true: collectors.SandboxOn, false: collectors.SandboxOff}[on], nil
 	}
 	mode, _ := v.String()
-	if !slices.Contains([]string{"on", "offline"}, mode) {
-		return "", fmt.Errorf(`%s: sandbox must be "on" or "offline", or be left out`, d.at(v))
+	if mode == "" || !slices.Contains(collectors.SandboxModes, mode) {
+		return "", fmt.Errorf(`%s: sandbox must be "on", "offline" or "off", or be left out`, d.at(v))
 	}
 	return mode, nil
 }

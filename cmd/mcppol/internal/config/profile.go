@@ -103,6 +103,7 @@ func (c *Config) addHost(d *data, name string, v cue.Value) {
 	host, err := c.decodeHost(d, v)
 	host.Entry = newEntry(name, d.at(v), c.Folder.Dir, c.Folder, hosts.Own())
 	host.Err = err
+	host.Unconfined = host.Unconfined || c.Sandbox == collectors.SandboxOff
 	c.Hosts = append(c.Hosts, host)
 }
 
@@ -129,5 +130,7 @@ func (c *Config) decodeHost(d *data, v cue.Value) (collectors.Host, error) {
 	if err != nil {
 		return host, fmt.Errorf("%s: %w", d.at(v), err)
 	}
+	// A shipped profile starts only what the user has installed.
+	host.Unconfined = written.Command == "" && !isProfileFile(written.Profile) && len(env) == 0
 	return host, nil
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,7 +100,7 @@ func (r *Run) reviewApproval(ctx context.Context, approval lock.Update, before, 
 	if err != nil {
 		return nil, err
 	}
-	review.Notes = append(review.Notes, uncertain(approval.Servers)...)
+	review.Notes = append(review.Notes, caveats(approval.Servers)...)
 	return review, nil
 }
 
@@ -190,9 +191,14 @@ func hasTool(s *schemas.Server, name string) bool {
 	return false
 }
 
-// uncertain says which servers will only pass behind the guard.
-func uncertain(servers []schemas.Target) (notes []string) {
+// caveats says which servers will not pass although they are approved.
+func caveats(servers []schemas.Target) (notes []string) {
 	for _, target := range servers {
+		if places := target.Server.Live.Unsteady; len(places) > 0 {
+			places, _ := json.Marshal(slices.Concat(target.Server.Launch.Varies(), places)) // They are strings.
+			notes = append(notes, fmt.Sprintf("%s differs between two starts, so it will not pass; if that is harmless, add this to mcppol.cue and approve again: servers: %[1]q: varies: %s",
+				target.Name, strings.ReplaceAll(string(places), `","`, `", "`)))
+		}
 		if code := target.Server.Code; code != nil && code.Uncertain != "" {
 			notes = append(notes, fmt.Sprintf("only the guard can hold %s to its approved code: %s", target.Name, code.Uncertain))
 		}

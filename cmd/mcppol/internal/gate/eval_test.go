@@ -79,7 +79,7 @@ func TestAReportSaysWhyADisabledEntryIsJudged(t *testing.T) {
 	p := approvedProject(t, oneServer)
 	p.write("mcppol.cue", oneServer+"\n"+`include: [".mcp.json", ".roo/mcp.json"]`,
 		".mcp.json", `{"mcpServers": {"mail": `+entry+`}}`, ".roo/mcp.json", `{"mcpServers": {"off": `+entry+`}}`)
-	p.want(p.eval(trusted()), "exit 1", "mail: unapproved-server mail",
+	p.want(p.eval(trusted()), "exit 1", "mail: unapproved-server mail", "mail did not answer or was not started",
 		"judged though marked as disabled, since a host that reads the file may ignore the mark: mail; remove an entry to turn it off")
 }
 
@@ -136,7 +136,7 @@ func TestADeclarationHasWhatAnyViewIsShown(t *testing.T) {
 }
 
 func TestAPolicyWithAParameter(t *testing.T) {
-	p := newProject(t, "mcppol.cue", oneServer, "params.json", `{"banned": "upload"}`, "policy/names.cue", `
+	p := newProject(t, "mcppol.cue", oneServer+"\nlock: false", "params.json", `{"banned": "upload"}`, "policy/names.cue", `
 package names
 
 import "mcppol.dev/rule"

@@ -24,6 +24,7 @@ func (r *Run) examine(ctx context.Context, m *member) outcome {
 	server = server.Vet(ctx, r.objection) // The rules on its launch.
 	server = server.Resolve(ctx)          // The code behind the launch, from its registry.
 	server = server.Vet(ctx, r.objection) // The rules on that code.
+	server = server.Confine()             // Into the sandbox, unless that code is approved.
 	server = server.List(ctx)             // What it offers to each view, and what it declares.
 	return r.verdictOn(ctx, m, server.Facts())
 }

@@ -83,7 +83,12 @@ func (r *Run) enlist(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", source, err)
 		}
 	}
-	return f.takeShard(r.request.Shard)
+	if err := f.takeShard(r.request.Shard); err != nil || f.shard == nil {
+		return err
+	}
+	views := slices.Sorted(slices.Values(r.request.Servers.As))
+	f.shard.Approvals = fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", r.lock.Digest(), views)))
+	return nil
 }
 
 func (r *Run) hasConfigs() bool { return len(r.request.Configs)+len(r.request.Discover) > 0 }

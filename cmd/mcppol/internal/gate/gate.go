@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -47,6 +48,8 @@ type Request struct {
 	Logger   hclog.Logger
 	// Progress, if set, is told of downloads.
 	Progress func(line string)
+	// Confirm, if set, asks the user a question.
+	Confirm func(question string) bool
 	// Now is the clock. The default is the system's.
 	Now func() time.Time
 }
@@ -72,18 +75,20 @@ type Purpose struct {
 	addsApprovedViews bool
 	// writesLock lets a lock that the user names be missing.
 	writesLock bool
+	// isForOne marks a command that takes a single server.
+	isForOne bool
 }
 
 // The purposes.
 var (
-	Collecting = Purpose{objection: (*Run).vetAsItStands, needsDeclarations: true, addsApprovedViews: true}
+	Collecting = Purpose{objection: (*Run).vetWithoutNeedOfLock, needsDeclarations: true, addsApprovedViews: true}
 	Judging    = Purpose{objection: (*Run).vetAsItStands, judges: true, needsDeclarations: true, addsApprovedViews: true}
-	Declaring  = Purpose{objection: (*Run).vetAsItStands, writesDeclaration: true}
+	Declaring  = Purpose{objection: (*Run).vetAsIfApproved, writesDeclaration: true, isForOne: true}
 	Approving  = Purpose{objection: (*Run).vetAsIfApproved, judges: true, addsApprovedViews: true, writesLock: true}
 	// Pruning is Approving that forgets the views which nobody asks for any more.
 	Pruning = Purpose{objection: (*Run).vetAsIfApproved, judges: true, writesLock: true}
 	// SigningIn comes before an approval, and is how a server's new issuer is accepted.
-	SigningIn = Purpose{objection: (*Run).vetAsIfApproved}
+	SigningIn = Purpose{objection: (*Run).vetAsIfApproved, isForOne: true}
 )
 
 // Run is a request that has been opened. Nothing has been started yet.
@@ -111,7 +116,7 @@ func Open(ctx context.Context, request Request, purpose Purpose) (*Run, error) {
 	r := &Run{request: request, purpose: purpose, cores: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	request.Policies.prefetch()
 	var err error
-	if r.config, err = request.loadConfigs(); err != nil {
+	if r.config, err = request.loadConfigs(purpose); err != nil {
 		return nil, err
 	}
 	r.openLock()
@@ -121,7 +126,7 @@ func Open(ctx context.Context, request Request, purpose Purpose) (*Run, error) {
 	r.notes = append(r.notes, r.policies.notes...)
 	r.collector = &collectors.Collector{
 		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger, Progress: request.Progress,
-		Lock: r.lock, SkipDeclarations: !purpose.needsDeclarations,
+		Confirm: request.Confirm, ListsTwice: purpose.writesLock, Lock: r.lock, SkipDeclarations: !purpose.needsDeclarations,
 	}
 	if err := r.enlist(ctx); err != nil {
 		return nil, err
@@ -136,7 +141,7 @@ func Open(ctx context.Context, request Request, purpose Purpose) (*Run, error) {
 }
 
 // loadConfigs joins the configs that the request names or finds.
-func (q Request) loadConfigs() (*config.Config, error) {
+func (q Request) loadConfigs(purpose Purpose) (*config.Config, error) {
 	if q.Direct != nil {
 		return q.Direct, nil
 	}
@@ -155,6 +160,13 @@ func (q Request) loadConfigs() (*config.Config, error) {
 	if joined == nil {
 		// Saved facts are the user's own. What is discovered is not.
 		joined = &config.Config{Folder: config.Folder{Dir: ".", Trusted: q.Trust || len(q.Discover) == 0}}
+	}
+	// A large repository takes a while to search, which a run about one server that is already known does without.
+	isWanted := func(s collectors.Server) bool {
+		return s.Err == nil && (s.Name == q.Name || q.Name == "" && purpose.isForOne)
+	}
+	if !slices.ContainsFunc(joined.Servers, isWanted) {
+		joined.DiscoverAround()
 	}
 	for _, scope := range q.Discover {
 		if err := joined.Discover(scope, q.Trust); err != nil {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 )
 
 // Guarding holds one server to its approval for as long as a host talks to it.
-var Guarding = Purpose{objection: (*Run).vetForGuard, needsDeclarations: true}
+var Guarding = Purpose{objection: (*Run).vetForGuard, needsDeclarations: true, isForOne: true}
 
 // vetForGuard differs from `eval` in that a server must be approved, since there would be nothing to hold it to.
 func (r *Run) vetForGuard(ctx context.Context, target schemas.Target) string {
@@ -111,10 +112,10 @@ func (g *Guard) Connect(ctx context.Context, options mcp.Options, observe bool) 
 		return objection
 	}
 	if observe {
-		entry.Skip = nil
+		entry.Skip, entry.Sandbox.Mode = nil, cmp.Or(entry.Sandbox.Mode, collectors.SandboxOff)
 	}
 	server := run.collector.Describe(entry)
-	connection, err := server.Vet(ctx, object).Resolve(ctx).Vet(ctx, object).Connect(ctx, options)
+	connection, err := server.Vet(ctx, object).Resolve(ctx).Vet(ctx, object).Confine().Connect(ctx, options)
 	if err != nil {
 		server.Close()
 		return nil, refusals, fmt.Errorf("%s: %w", g.name, err)
@@ -155,7 +156,7 @@ func (g *Guard) Terms(ctx context.Context) *Terms {
 
 // outgrown says why the running server does not meet its entry's newest settings, or returns nil.
 func (g *Guard) outgrown(entry *collectors.Server) error {
-	wanted, running := slices.Index(sandboxModes, entry.Sandbox.Mode), slices.Index(sandboxModes, g.started.Sandbox.Mode)
+	wanted, running := strictness(entry.Sandbox.Mode), max(strictness(g.started.Sandbox.Mode), strictness(""))
 	switch {
 	case entry.Skip != nil:
 		return fmt.Errorf("%s: it is skipped until %s", entry.Skip.At, entry.Skip.Expires)

@@ -111,6 +111,7 @@ func (r *Run) reconcile(ctx context.Context, m *member, saved schemas.Target) sc
 		return today
 	}
 	server := saved.Server
+	server.LockOptional = m.server.LockOptional
 	if m.server.Declared != "" && server.Live.State == schemas.Read {
 		server.Declared = r.redeclare(entry.DeclaredFile(ctx), server.Declared)
 	}

@@ -100,7 +100,7 @@ func TestSavedFactsDoNotStandForAViewThatTheConfigNames(t *testing.T) {
 		lack    = "as zed: facts.json has no such listing, and the config asks for one; collect the facts again"
 	)
 	for _, c := range []struct{ config, addition string }{
-		{oneServer, `as: "zed"`},
+		{oneServer + "\ndiscover: false", `as: "zed"`},
 		{include, `as: "zed"`},
 		{include, `servers: notes: as: "zed"`},
 	} {

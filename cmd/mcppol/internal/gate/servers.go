@@ -35,6 +35,8 @@ func (r *Run) prepareServers() error {
 		case m.server != nil:
 			r.apply(m.server)
 			problems = append(problems, r.chooseViews(m, asked), r.checkSkip(m.name, &m.server.Skip))
+		case m.host != nil:
+			m.host.Unconfined = m.host.Unconfined || r.request.Servers.Sandbox.Mode == collectors.SandboxOff
 		case m.saved != nil:
 			problems = append(problems, r.checkSkip(m.name, &m.saved.Skip))
 		}
@@ -42,31 +44,38 @@ func (r *Run) prepareServers() error {
 	return errors.Join(problems...)
 }
 
-// checkSandboxPaths refuses paths for a sandbox that nobody asked for, since whoever gave them expects one.
+// checkSandboxPaths refuses paths for a sandbox that there will not be, since whoever gave them expects one.
 func (r *Run) checkSandboxPaths() error {
 	flags := r.request.Servers.Sandbox
-	isConfined := func(s collectors.Server) bool { return s.Sandbox.Mode != "" }
-	wanted := flags.Mode != "" || r.judge.Sandbox() != "" || slices.ContainsFunc(r.config.Servers, isConfined)
-	if !wanted && len(flags.Read)+len(flags.Write) > 0 {
+	isNone := r.judge.Sandbox() == "" && (flags.Mode == collectors.SandboxOff || flags.Mode == "" && r.request.Direct != nil)
+	if isNone && len(flags.Read)+len(flags.Write) > 0 {
 		return errors.New("--sandbox-read and --sandbox-write confine nothing by themselves; add --sandbox")
 	}
 	return nil
 }
 
-// sandboxModes lists them from the loosest.
-var sandboxModes = []string{"", "on", "offline"}
+// strictness orders the modes of the sandbox.
+func strictness(mode string) int { return slices.Index(collectors.SandboxModes, mode) }
 
 func (r *Run) apply(s *collectors.Server) {
 	settings := r.request.Servers
-	s.PassEnv = slices.Concat(r.config.PassEnv, settings.PassEnv)
+	r.config.PassEnvTo(s)
+	s.PassEnv = slices.Concat(s.PassEnv, settings.PassEnv)
 	s.PinRoot = filepath.Dir(r.lockPath)
 	s.Pin = slices.Clone(s.Pin)
 	for _, path := range settings.Pin {
 		s.Pin = append(s.Pin, config.PathFrom(s.Dir, ".", path))
 	}
 
-	modes := []string{s.Sandbox.Mode, settings.Sandbox.Mode, r.judge.Sandbox()}
-	s.Sandbox.Mode = slices.MaxFunc(modes, func(a, b string) int { return slices.Index(sandboxModes, a) - slices.Index(sandboxModes, b) })
+	// A flag can turn off a config's sandbox. Otherwise the strictest that anyone asks for holds.
+	if settings.Sandbox.Mode == collectors.SandboxOff {
+		s.Sandbox.Mode = collectors.SandboxOff
+	}
+	for _, asked := range []string{settings.Sandbox.Mode, r.judge.Sandbox()} {
+		if asked != "" && strictness(asked) > strictness(s.Sandbox.Mode) {
+			s.Sandbox.Mode = asked
+		}
+	}
 	s.Sandbox.Read = slices.Concat(s.Sandbox.Read, settings.Sandbox.Read)
 	s.Sandbox.Write = slices.Concat(s.Sandbox.Write, settings.Sandbox.Write)
 

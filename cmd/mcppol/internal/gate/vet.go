@@ -19,10 +19,22 @@ func (r *Run) objection(ctx context.Context, target schemas.Target) string {
 
 // vetAsItStands holds a server to its approval.
 func (r *Run) vetAsItStands(ctx context.Context, target schemas.Target) string {
-	if target.Discovered && target.Server.Approved.State != schemas.Read {
+	server := *target.Server
+	switch {
+	case target.Discovered && server.LockOptional && server.Approved.State == schemas.Absent:
 		return "as it was discovered and is not approved"
+	case target.Config == "" && server.Approved.State == schemas.Unlisted:
+		// A command line is the user's own, so it is started although the verdict will say that it is not approved.
+		server.Approved.State, target.Server = schemas.Absent, &server
 	}
 	return r.judge.Objection(ctx, target)
+}
+
+// vetWithoutNeedOfLock lets facts be collected for a first approval.
+func (r *Run) vetWithoutNeedOfLock(ctx context.Context, target schemas.Target) string {
+	target.Server = new(*target.Server)
+	target.Server.LockOptional = true
+	return r.vetAsItStands(ctx, target)
 }
 
 // vetAsIfApproved judges a server as it would stand once approved. So a difference

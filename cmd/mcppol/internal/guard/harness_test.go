@@ -23,6 +23,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
+	"mcppol.dev/mcppol/collectors"
 )
 
 const (
@@ -55,7 +56,7 @@ func TestMain(m *testing.M) {
 		_, _ = io.Copy(os.Stdout, script)
 		return
 	}
-	os.Exit(m.Run())
+	os.Exit(collectors.Main(m.Run))
 }
 
 func replyText(id, outcome, value string) string {

@@ -232,7 +232,7 @@ func TestAListThatTheServerDoesNotHave(t *testing.T) {
 	equal(t, failure, h.ask("resources/templates/list", `{}`).Get("error").Raw)
 	equal(t, failure, h.ask("prompts/list", `{}`).Get("error").Raw)
 	h.refuses("resources/read", `{"uri":"note://a/b"}`, "")
-	h.refuses("prompts/get", `{"name":"plan"}`, "could not be listed")
+	h.refuses("prompts/get", `{"name":"plan"}`, "does not list it")
 }
 
 func TestEachHostIsHeldToItsOwnView(t *testing.T) {

@@ -23,7 +23,7 @@ type Server struct {
 	Dir       string
 	Launch    schemas.Launch
 	Variables Variables
-	// Views are the hosts whose readings of the entry differ, the chief one first. It is nil if no host is known.
+	// Views are the hosts that read the entry, the chief one first. It is nil if no host is known.
 	Views []collectors.View
 	// Relisted is set once a config's "as" has chosen the views in place of those hosts.
 	Relisted bool
@@ -123,7 +123,7 @@ func (d dialect) problemOf(readings []*reading, starters []int) string {
 	return ""
 }
 
-// viewsOf returns a view for each different way in which the hosts would start a server.
+// viewsOf returns a view for each host whose handshake is known, and for each other way in which one would start a server.
 func (d dialect) viewsOf(merged schemas.Launch, readings []*reading, starters []int) []collectors.View {
 	if len(d.views) == 0 {
 		return nil
@@ -132,7 +132,8 @@ func (d dialect) viewsOf(merged schemas.Launch, readings []*reading, starters []
 	var seen []schemas.Launch
 	for _, i := range starters {
 		launch := readings[i].launch
-		if slices.ContainsFunc(seen, func(earlier schemas.Launch) bool { return sameLaunch(earlier, launch) }) {
+		alike := slices.IndexFunc(seen, func(earlier schemas.Launch) bool { return sameLaunch(earlier, launch) })
+		if alike >= 0 && (d.views[i].Name == ownView || HasView(views, d.views[i].Name)) {
 			continue
 		}
 		seen = append(seen, launch)
@@ -140,7 +141,9 @@ func (d dialect) viewsOf(merged schemas.Launch, readings []*reading, starters []
 			launch = withHome(launch)
 		}
 		view := d.views[i]
-		if !sameLaunch(launch, merged) {
+		if alike >= 0 {
+			view.Launch = views[alike].Launch
+		} else if !sameLaunch(launch, merged) {
 			view.Launch = &launch
 		}
 		views = append(views, view)
@@ -228,10 +231,13 @@ func (s *Server) Extend(env, headers map[string]string) {
 	if len(s.Launch.Headers) < len(before.Headers)+len(headers) {
 		s.pinField("headers")
 	}
+	// Views that share a launch go on sharing one.
+	successors := map[*schemas.Launch]*schemas.Launch{nil: nil}
 	for i, view := range s.Views {
-		if view.Launch != nil {
-			s.Views[i].Launch = new(extended(*view.Launch, env, headers))
+		if _, known := successors[view.Launch]; !known {
+			successors[view.Launch] = new(extended(*view.Launch, env, headers))
 		}
+		s.Views[i].Launch = successors[view.Launch]
 	}
 }
 

@@ -104,7 +104,7 @@ func grounds(c engine.Check) string {
 		parts = append(parts, "compared "+strings.Join(c.Compared, ", "))
 	}
 	if c.Unmeasured != "" {
-		parts = append(parts, "some rules did not run: "+c.Unmeasured)
+		parts = append(parts, "not all was measured: "+c.Unmeasured)
 	}
 	return Line(strings.Join(parts, "; "))
 }

@@ -306,7 +306,7 @@ func TestAConfirmedCheckSaysThatSomeRulesDidNotRun(t *testing.T) {
 		}
 	}
 	for _, format := range []string{"text", "markdown", "html"} {
-		if output := rendered(t, format, report, Options{}); !strings.Contains(output, "some rules did not run: nothing is approved") {
+		if output := rendered(t, format, report, Options{}); !strings.Contains(output, "not all was measured: nothing is approved") {
 			t.Errorf("got\n%s", output)
 		}
 	}

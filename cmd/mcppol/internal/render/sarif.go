@@ -30,15 +30,19 @@ func sarifText(text string) object { return object{"text": strings.ReplaceAll(te
 func sarif(r *engine.Report, options Options) ([]byte, error) {
 	// GitHub opens an alert even for a suppressed result, so waived findings are left out.
 	findings := slices.DeleteFunc(entries(r), func(e entry) bool { return e.Waiver != nil })
+	rules := r.Rules
+	if unmeasured := unmeasuredEntries(r); len(unmeasured) > 0 {
+		findings, rules = append(unmeasured, findings...), append(slices.Clone(rules), notMeasured)
+	}
 	notifications := sarifNotifications(r)
 	if len(findings) > maxResults {
 		notifications = append(notifications, notification("warning", fmt.Sprintf("only the first %d of %d findings are given", maxResults, len(findings))))
 		findings = findings[:maxResults]
 	}
 	run := object{
-		"tool": object{"driver": object{"name": "mcppol", "version": options.Version, "rules": sarifRules(r.Rules, findings)}},
+		"tool": object{"driver": object{"name": "mcppol", "version": options.Version, "rules": sarifRules(rules, findings)}},
 		"invocations": []object{{
-			// GitHub refuses a whole upload that says false. A target that failed is a notification, and the exit status tells of it.
+			// GitHub refuses a whole upload that says false. A target that failed is a result of its own.
 			"executionSuccessful":        true,
 			"exitCode":                   r.ExitStatus(),
 			"toolExecutionNotifications": notifications,
@@ -46,6 +50,30 @@ func sarif(r *engine.Report, options Options) ([]byte, error) {
 		"results": sarifResults(findings, options.Anchor),
 	}
 	return schemas.Marshal(object{"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": []object{run}})
+}
+
+// notMeasured stands in for the findings that a run could not make. An upload closes every alert that it lacks, so without this a broken server would look mended.
+var notMeasured = engine.Rule{
+	ID: "not-measured", Check: "mcppol", Severity: "high", Summary: "A target could not be judged.",
+	Details: "Its earlier alerts may be closed although nothing has shown that they are fixed.",
+}
+
+// unmeasuredEntries has one for each target that is in error or has a gap.
+func unmeasuredEntries(r *engine.Report) (all []entry) {
+	for i := range r.Targets {
+		t := &r.Targets[i]
+		reasons := r.GapsOf(t)
+		for _, c := range t.Checks {
+			if c.Verdict == engine.Error {
+				reasons = append(reasons, c.Reason)
+			}
+		}
+		if len(reasons) > 0 {
+			finding := engine.Finding{ID: notMeasured.ID + "/" + t.Name, Rule: notMeasured.ID, Severity: notMeasured.Severity, Subject: t.Name, Message: strings.Join(distinct(reasons), "; ")}
+			all = append(all, entry{Target: t, Finding: &finding})
+		}
+	}
+	return all
 }
 
 func sarifRules(rules []engine.Rule, findings []entry) []object {

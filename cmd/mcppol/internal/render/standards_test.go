@@ -86,8 +86,8 @@ func TestSARIFIsUploadedDespiteAnError(t *testing.T) {
 	for path, want := range map[string]string{
 		"invocations.0.[executionSuccessful,exitCode]":                             `[true,2]`,
 		`invocations.0.toolExecutionNotifications.#(level=="error")#.message.text`: `["broken: org is ERROR: it crashed"]`,
-		"results.#.[ruleId,level]":                                                 `[["org-new","error"],["org-text","error"],["org-launch","error"],["too-many","note"]]`,
-		"tool.driver.rules.#.properties.security-severity":                         `["8.0"]`,
+		"results.#.[ruleId,level]":                                                 `[["not-measured","error"],["org-new","error"],["org-text","error"],["org-launch","error"],["too-many","note"]]`,
+		"tool.driver.rules.#.properties.security-severity":                         `["8.0","8.0"]`,
 	} {
 		if diff := cmp.Diff(want, run.Get(path).Raw); diff != "" {
 			t.Error(path, diff)

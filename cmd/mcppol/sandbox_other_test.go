@@ -1,0 +1,5 @@
+//go:build !linux
+
+package main
+
+func hasSandbox() bool { return false }
