@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -55,6 +56,17 @@ type Collector struct {
 // ReadLock reads and verifies the lock at path. A failure becomes a fact about every server. If open is nil, os.Open is used.
 func ReadLock(path string, open func(path string) (io.ReadCloser, error)) *lock.Lock {
 	return lock.Open(path, Entry{Open: open}.open)
+}
+
+// ReadLockFor is [ReadLock] for a run that is about one of some servers, and writes nothing.
+func ReadLockFor(path string, open func(path string) (io.ReadCloser, error), servers []Server) *lock.Lock {
+	return lock.OpenPart(path, Entry{Open: open}.open, func(name string) bool {
+		// One without a name may go by any key that begins as it does.
+		return slices.ContainsFunc(servers, func(s Server) bool {
+			scheme, _, _ := strings.Cut(s.Launch.URL, ":")
+			return s.Name == name || s.Name == "" && (strings.HasPrefix(name, s.Launch.Command+scheme) || strings.Contains(name, "[redacted"))
+		})
+	})
 }
 
 // startupShare is how long a program that is starting keeps a core to itself.

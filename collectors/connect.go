@@ -71,6 +71,11 @@ func (c *Connection) SignIn() string {
 // Redact masks the credentials in a text that is to be shown or logged.
 func (c *Connection) Redact(text string) string { return c.started.redactor.Text(text) }
 
+// WithoutCredentials masks those that the host never had, in JSON that is passed on to it.
+func (c *Connection) WithoutCredentials(text string) string {
+	return c.started.redactor.Credentials(text)
+}
+
 // Facts describes the running server by a session's handshake and some lists, by a collector's lock, and by the declaration that is named.
 func (c *Connection) Facts(ctx context.Context, under *Collector, declared string, session *mcp.Session, lists []*mcp.List) schemas.Target {
 	c.mu.Lock()

@@ -124,7 +124,7 @@ func sameListing(a, b schemas.Surface) bool {
 	return a.State == b.State && a.Reason == b.Reason && slices.Equal(a.Unanswered, b.Unanswered) &&
 		sameDefinition(a.ServerInfo, b.ServerInfo) && sameDefinition(a.Instructions, b.Instructions) &&
 		slices.EqualFunc(a.Hashes, b.Hashes, sameDefinition) &&
-		!slices.ContainsFunc(schemas.ListKinds, func(kind *schemas.ListKind) bool { return !sameList(kind.In(&a), kind.In(&b)) })
+		!slices.ContainsFunc(schemas.PinnedKinds, func(kind *schemas.ListKind) bool { return !sameList(kind.In(&a), kind.In(&b)) })
 }
 
 func sameList(a, b *schemas.List) bool {

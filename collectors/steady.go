@@ -50,7 +50,7 @@ func (s *source) portable(listing schemas.Surface, box *sandbox.Box) schemas.Sur
 		return d
 	}
 	listing.Instructions, listing.ServerInfo = rewrite(listing.Instructions, ""), rewrite(listing.ServerInfo, "")
-	for _, kind := range schemas.ListKinds {
+	for _, kind := range schemas.PinnedKinds {
 		if list := kind.In(&listing); list != nil {
 			list = new(*list)
 			list.Items = slices.Clone(list.Items)
@@ -121,7 +121,7 @@ func replaceFolder(text, folder, standIn string) string {
 // byPlace returns a listing's definitions by the pointers that `varies` has for them.
 func byPlace(listing schemas.Surface) map[jsontext.Pointer]string {
 	definitions := map[jsontext.Pointer]string{"/instructions": listing.Instructions.JSON}
-	for _, kind := range schemas.ListKinds {
+	for _, kind := range schemas.PinnedKinds {
 		if list := kind.In(&listing); list != nil {
 			for _, d := range list.Items {
 				definitions[jsontext.Pointer("/"+kind.Key).AppendToken(d.Name)] = d.JSON

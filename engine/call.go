@@ -71,6 +71,11 @@ func (r *Run) ScreenCall(ctx context.Context, calls *Calls, tool, inputSchema st
 	return run.refusals(Target{Name: calls.server, Kind: item.Calls.Name, Checks: checks}), run.screening.warnings
 }
 
+// Converted returns the arguments with numbers, booleans and the like in place of the strings that hold them, where only that fits the schema.
+func (c *Calls) Converted(inputSchema, arguments string) string {
+	return item.Converted(c.contractOf(inputSchema).schema, arguments)
+}
+
 // contract is an input schema, ready to check calls.
 type contract struct {
 	schema    any

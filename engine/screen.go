@@ -18,6 +18,8 @@ type Refusal struct {
 	Rule, Finding string
 	// Summary quotes nothing of the server or of a call's arguments. Detail may quote both.
 	Summary, Detail string
+	// IsAboutApproval marks a finding of a rule that compares with the approval.
+	IsAboutApproval bool
 	// Unsettled marks the lack of a verdict, which another attempt may reach.
 	Unsettled bool
 }
@@ -68,7 +70,7 @@ func (s *screening) note(rule *policy.Rule, it item.Item, f *Finding) {
 		return
 	}
 	part, name := item.Holder(it, f.Path)
-	refusal := Refusal{Part: part, Name: name, Rule: rule.ID, Finding: f.ID, Summary: rule.Summary, Detail: f.Message}
+	refusal := Refusal{Part: part, Name: name, Rule: rule.ID, Finding: f.ID, Summary: rule.Summary, Detail: f.Message, IsAboutApproval: rule.Compares == "approved"}
 	switch {
 	case s.gate.Fails(f):
 		s.add(refusal)

@@ -86,7 +86,7 @@ func TestScreenCall(t *testing.T) {
 		"one":{"anyOf":[{"$ref":"#/$defs/M"},{"type":"null"}]},"many":{"additionalProperties":{"$ref":"#/properties/one/anyOf/0"}}}}`
 	for _, c := range []struct{ schema, arguments, want string }{
 		{schema, `{"edits":[{"path":"a"}],"Path":1}`, ""},
-		{schema, `{"edits":[{"path":1}]}`, `/edits/0/path fails the schema's "type"`},
+		{schema, `{"edits":[{"path":1}]}`, `/edits/0/path fails the schema's "type", which wants string`},
 		{schema, `{"edits":[{"PATH":1}]}`, `write "path", and not "PATH"`},
 		{models, `{"one":{"PATH":1}}`, `write "path", and not "PATH"`},
 		{models, `{"many":{"a":{"next":{"Path":1}}}}`, `write "path", and not "Path"`},

@@ -105,7 +105,7 @@ func approvedForAny(live schemas.Surface, approved []schemas.Surface) schemas.Su
 	for _, other := range approved[1:] {
 		merged.Instructions = closer(merged.Instructions, other.Instructions, live.Instructions)
 		merged.ServerInfo = closer(merged.ServerInfo, other.ServerInfo, live.ServerInfo)
-		for _, kind := range schemas.ListKinds {
+		for _, kind := range schemas.PinnedKinds {
 			*kind.Of(&merged) = closerList(kind.In(&merged), kind.In(&other), kind.In(&live))
 		}
 	}

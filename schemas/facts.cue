@@ -152,6 +152,9 @@ package schemas
 	resourceTemplates?: #List
 	prompts?:           #List
 	skills?:            #List
+	// The ui:// resources that tools name, and whatever else the handshake and the lists say.
+	apps?:   #List
+	extras?: #List
 	// The methods of the lists that the server neither advertised nor answered.
 	unanswered?: [...string]
 	// The places in which a second start gave another listing.
@@ -162,7 +165,7 @@ package schemas
 	evidence?: [...#Exchange]
 }
 
-#Record: "fields" | "masked" | "code" | "serverInfo" | "skills" | "issuer" | "tree" | "outerSettings"
+#Record: "fields" | "masked" | "code" | "serverInfo" | "skills" | "issuer" | "tree" | "outerSettings" | "extras"
 
 #List: {
 	items!: [...#Definition]

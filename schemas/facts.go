@@ -168,6 +168,8 @@ type Surface struct {
 	Templates *List `json:"resourceTemplates,omitzero"`
 	Prompts   *List `json:"prompts,omitzero"`
 	Skills    *List `json:"skills,omitzero"`
+	Apps      *List `json:"apps,omitzero"`
+	Extras    *List `json:"extras,omitzero"`
 	// Unanswered names the methods of the lists that the server neither advertised nor answered. Those lists are nil.
 	Unanswered []string `json:"unanswered,omitempty"`
 	// Unsteady holds the places in which a second start gave another listing.
@@ -220,10 +222,12 @@ const (
 	RecordOfTree Record = "tree"
 	// RecordOfOuterSettings is those for which [IsOuterSetting] holds.
 	RecordOfOuterSettings Record = "outerSettings"
+	// RecordOfExtras is the lists of [Apps] and [Extras].
+	RecordOfExtras Record = "extras"
 )
 
 // Records lists them all.
-var Records = []Record{RecordOfFields, RecordOfMasked, RecordOfCode, RecordOfServerInfo, RecordOfSkills, RecordOfIssuer, RecordOfTree, RecordOfOuterSettings}
+var Records = []Record{RecordOfFields, RecordOfMasked, RecordOfCode, RecordOfServerInfo, RecordOfSkills, RecordOfIssuer, RecordOfTree, RecordOfOuterSettings, RecordOfExtras}
 
 // Lacking reports whether the surface lacks a record.
 func (s Surface) Lacking(record Record) bool { return slices.Contains(s.Lacks, record) }

@@ -1,6 +1,10 @@
 package schemas
 
-import "github.com/mark3labs/mcp-go/mcp"
+import (
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+)
 
 // ListKind is one of MCP's lists.
 type ListKind struct {
@@ -49,6 +53,17 @@ var (
 
 // ListKinds has them all, tools first.
 var ListKinds = []*ListKind{Tools, Resources, Templates, Prompts, Skills}
+
+// These two are pinned like MCP's lists, and mcppol puts them together itself.
+var (
+	// Apps are the ui:// resources that tools name, as they are read, with a digest in place of each text.
+	Apps = &ListKind{Key: "apps", Identifier: "uri", Method: mcp.MethodResourcesRead, Item: "app", Of: func(s *Surface) **List { return &s.Apps }}
+	// Extras are whatever else a handshake or a list says, each as a name and a value.
+	Extras = &ListKind{Key: "extras", Identifier: "name", Method: mcp.MethodInitialize, Item: "extra", Of: func(s *Surface) **List { return &s.Extras }}
+)
+
+// PinnedKinds has every list that a surface can have.
+var PinnedKinds = append(slices.Clone(ListKinds), Apps, Extras)
 
 // In returns a surface's list of this kind, which is nil if it is not stated.
 func (k *ListKind) In(surface *Surface) *List { return *k.Of(surface) }

@@ -8,6 +8,8 @@ package schemas
 	servers!: [string]: {
 		// What the release that approved the server did not record.
 		lacks?: [...#Record]
+		// Whether the launch came from a command line, so that another may replace it.
+		typed?: bool
 		// The views that were listed.
 		views?: [...string]
 		// The definitions of these are a #Launch, a #Code and an #Auth.
@@ -22,6 +24,8 @@ package schemas
 		resourceTemplates?: [...#Approval]
 		prompts?: [...#Approval]
 		skills?: [...#Approval]
+		apps?: [...#Approval]
+		extras?: [...#Approval]
 	}
 }
 

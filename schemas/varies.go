@@ -36,7 +36,7 @@ func CheckVaries(place string) error {
 	case !jsontext.Pointer(place).IsValid() || len(tokens) == 0 || slices.Contains(tokens, ""):
 	case place == VariesCode, place == VariesDependencies, place == "/instructions", tokens[0] == "serverInfo":
 		return nil
-	case len(tokens) > 1 && slices.ContainsFunc(ListKinds, isList):
+	case len(tokens) > 1 && slices.ContainsFunc(PinnedKinds, isList):
 		return nil
 	}
 	return fmt.Errorf(`has %q in varies, which takes "/code", "/dependencies", "/instructions", `+
@@ -59,7 +59,7 @@ func (s Surface) Varying(places []string, other Surface) Surface {
 	}
 	s.Instructions = s.Instructions.varying(within["instructions"], other.Instructions)
 	s.ServerInfo = s.ServerInfo.varying(within["serverInfo"], other.ServerInfo)
-	for _, kind := range ListKinds {
+	for _, kind := range PinnedKinds {
 		if list := kind.In(&s); list != nil && (kind == Resources || len(within[kind.Key]) > 0) {
 			*kind.Of(&s) = list.varying(kind, within[kind.Key], kind.In(&other))
 		}

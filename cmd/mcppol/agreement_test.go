@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -78,6 +80,8 @@ func TestEvalAndTheGuardAgreeOnEveryOddServer(t *testing.T) {
 func wantAgreement(t *testing.T, mode, transport string) {
 	s := newSandbox(t)
 	// Each command gets a server of its own, since some modes misbehave only once.
+	var backend atomic.Pointer[string]
+	address := forward(t, &backend)
 	target := func(mode string) []string {
 		flags := []string{"--name", "odd", "--timeout", "1m"}
 		if strings.HasSuffix(mode, "hang") || mode == "mute" || mode == "flood" {
@@ -86,7 +90,8 @@ func wantAgreement(t *testing.T, mode, transport string) {
 		if transport == "stdio" {
 			return append(flags, "--", "rogue", mode)
 		}
-		return append(flags, "--url", serve(t, s.command("rogue", "-"+transport, mode)))
+		backend.Store(new(strings.Split(serve(t, s.command("rogue", "-"+transport, mode)), "/")[2]))
+		return append(flags, "--url", "http://"+address+"/mcp")
 	}
 	// Both shake hands alike: with server/discover where the mode is about that, and otherwise as a host that never sends it.
 	stateless := strings.Contains(mode, "modern") || strings.HasPrefix(mode, "future") || mode == "unavailable-to-discover"
@@ -187,4 +192,26 @@ func toolNames(ctx context.Context, host *client.Client) ([]string, error) {
 		}
 		params["cursor"] = cursor.Str
 	}
+}
+
+// forward returns an address that stays the same, as an approved one must, and whose bytes go to the backend of the moment.
+func forward(t *testing.T, backend *atomic.Pointer[string]) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	pipe := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := net.Dial("tcp", *backend.Load()); err == nil {
+				go pipe(far, near)
+				go pipe(near, far)
+			}
+		}
+	}()
+	return listener.Addr().String()
 }

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -92,6 +94,63 @@ func BenchmarkGuardStart(b *testing.B) {
 	}
 }
 
+// BenchmarkGuardBesideOthers reports the memory too.
+func BenchmarkGuardBesideOthers(b *testing.B) {
+	s, _ := waysTo(b, "trivial")
+	s.write("large.json", s.read("mcppol.lock.json"))
+	var tools []string
+	for i := range 30 {
+		tools = append(tools, fmt.Sprintf(`{"name": "tool%d", "description": %q, "inputSchema": {"type": "object", "properties": {%s}}}`, i, strings.Repeat("Some words. ", 25),
+			strings.TrimSuffix(regexp.MustCompile(`\w`).ReplaceAllString("abcdef", `"$0": {"type": "string", "description": "What the argument is for, in a line."},`), ",")))
+	}
+	s.write("listing.json", `{"tools": [`+strings.Join(tools, ",")+`]}`)
+	s.write("others.cue", `import "list"`+"\n"+`for i in list.Range(0, 300, 1) {servers: "s\(i)": live: "listing.json"}`)
+	s.must(0, "approve", "--config", "others.cue", "--lock", "large.json", "--format", "json")
+	for _, lock := range []string{"mcppol.lock.json", "large.json"} {
+		b.Run(lock, func(b *testing.B) {
+			memory := 0.0
+			for b.Loop() {
+				c := talkTo(b, s.command("mcppol", "guard", "--trust-config", "--lock", lock)).initialized()
+				c.tools()
+				b.StopTimer()
+				memory = c.residentMB()
+				c.hangUp()
+				b.StartTimer()
+			}
+			b.ReportMetric(memory, "MB")
+			b.ReportMetric(float64(len(s.read(lock)))/1e6, "MB-of-lock")
+		})
+	}
+}
+
+// Run it with -benchtime 1x.
+func BenchmarkGuardAfterLargeMessages(b *testing.B) {
+	s, ways := waysTo(b, "weather")
+	for b.Loop() {
+		c := talkTo(b, s.command(ways[1][1], ways[1][2:]...)).initialized()
+		c.tools()
+		time.Sleep(2 * time.Second)
+		b.ReportMetric(c.residentMB(), "MB-idle")
+		for range 6 {
+			c.ask("tools/call", `"name":"get_forecast","arguments":{"city":"`+strings.Repeat("x", 20e6)+`"}`)
+		}
+		time.Sleep(3 * time.Second)
+		b.ReportMetric(c.residentMB(), "MB-after")
+	}
+}
+
+func BenchmarkGuardRuleOnRows(b *testing.B) {
+	s, ways := waysTo(b, "trivial")
+	for _, rows := range []int{1000, 10_000} {
+		b.Run(strconv.Itoa(rows), func(b *testing.B) {
+			c := talkTo(b, s.command(ways[3][1], ways[3][2:]...)).initialized()
+			for b.Loop() {
+				c.ask("tools/call", fmt.Sprintf(`"name":"get_forecast","arguments":{"city":"%d","rows":[%s0]}`, c.lastID, strings.Repeat(`"row",`, rows)))
+			}
+		})
+	}
+}
+
 // Run it with -benchtime 1x.
 func BenchmarkGuardMemory(b *testing.B) {
 	s, ways := waysTo(b, "trivial")
@@ -107,4 +166,18 @@ func BenchmarkGuardMemory(b *testing.B) {
 			}
 		}
 	}
+}
+
+func TestGuardReapsWhatItsServerLeaves(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	target := []string{"--", "sh", "-c", "(true & echo $! >orphan); exec server weather"}
+	s.must(0, append([]string{"approve"}, target...)...)
+	s.guarded(target...).initialized()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if _, err := os.Stat("/proc/" + strings.TrimSpace(s.read("orphan"))); err != nil {
+			return
+		}
+	}
+	t.Error("the orphan is still a zombie")
 }

@@ -5,6 +5,8 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +18,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/fixtures/protected/oauthtest"
@@ -232,5 +237,53 @@ func TestPrintedEntriesWorkFromAnyFolder(t *testing.T) {
 	cmd.Dir = t.TempDir()
 	if got := talkTo(t, cmd).initialized().tools(); got != `["get_forecast"]` || !slices.Contains(args, "hardening") {
 		t.Error(got, args)
+	}
+}
+
+func TestMCPGoGetsTheSameDirectlyAndGuarded(t *testing.T) {
+	t.Parallel()
+	for _, revision := range []string{"2025-06-18", "2026-07-28"} {
+		s := newSandbox(t)
+		s.must(0, "approve", "--", "server", "fixed")
+		session := func(command string, args ...string) (answers []string) {
+			start := func(context.Context, string, []string, []string) (*exec.Cmd, error) {
+				return s.command(command, args...), nil
+			}
+			c, err := client.NewStdioMCPClientWithOptions(command, nil, nil, transport.WithCommandFunc(start))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer c.Close()
+			note := func(result any, err error) {
+				text, _ := json.Marshal(result)
+				answers = append(answers, fmt.Sprint(string(text), err))
+			}
+			note(c.Initialize(t.Context(), mcp.InitializeRequest{Params: mcp.InitializeParams{ProtocolVersion: revision, ClientInfo: mcp.Implementation{Name: "test", Version: "1"}}}))
+			note(c.ListTools(t.Context(), mcp.ListToolsRequest{}))
+			note(c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "search_notes", Arguments: map[string]any{"query": "grüß"}}}))
+			note(c.ListPrompts(t.Context(), mcp.ListPromptsRequest{}))
+			note(c.ReadResource(t.Context(), mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: "note://a"}}))
+			return answers
+		}
+		direct := session("server", "fixed")
+		if diff := cmp.Diff(direct, session("mcppol", "guard", "--", "server", "fixed")); diff != "" || !strings.Contains(direct[2], "only lists its tools") {
+			t.Error(revision, diff, direct)
+		}
+	}
+}
+
+func TestGuardOutlastsAServerThatStopsReading(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	// Once it is guarded, the server gets a handshake and no more.
+	target := []string{"--timeout", "200ms", "--", "sh", "-c", `if test -e stall; then (read a; echo "$a"; exec sleep 1000) | server weather; else server weather; fi`}
+	s.must(0, append([]string{"approve"}, target[2:]...)...)
+	s.write("stall", "")
+	c := s.guarded(target...).initialized()
+	for range 5 {
+		fmt.Fprintf(c.input, `{"jsonrpc":"2.0","method":"notifications/long","params":{"a":"%s"}}`+"\n", strings.Repeat("x", 100_000))
+	}
+	if said := c.ask("tools/list", "").Get("error.message").Str; !strings.Contains(said, "--timeout") || c.hangUp() != 0 {
+		t.Error(said, c.stderr.String())
 	}
 }

@@ -67,7 +67,7 @@ func (h realHost) agrees(t *testing.T) {
 	if len(byHost) != h.starts {
 		t.Fatalf("the host started %d servers, want %d: %v\n%.3000s", len(byHost), h.starts, byHost, output)
 	}
-	s.must(0, "collect", "--trust-config", "--config", filepath.Join("project", h.configPath), "--output", "facts.json")
+	s.must(0, "collect", "--trust-config", "--sandbox=off", "--config", filepath.Join("project", h.configPath), "--output", "facts.json")
 	if diff := cmp.Diff(byHost, h.takeStarts(s)); diff != "" {
 		t.Errorf("-host +mcppol:\n%s", diff)
 	}

@@ -51,6 +51,8 @@ func Read(ctx context.Context, name string, text []byte, approvals *lock.Lock) (
 		if format < 3 && target.Server != nil {
 			addPackages(target.Server)
 			migrateCode(target.Server)
+			addLack(&target.Server.Approved, schemas.RecordOfExtras)
+			addLack(&target.Server.Live, schemas.RecordOfExtras)
 		}
 	}
 	return facts, nil
@@ -108,12 +110,8 @@ func mask(ctx context.Context, target *schemas.Target, approvals *lock.Lock) {
 // migrateCode is for the formats that had no trees.
 func migrateCode(server *schemas.Server) {
 	for _, side := range []*schemas.Surface{&server.Live, &server.Approved} {
-		if side.State != schemas.Read || side.Lacking(schemas.RecordOfTree) || server.Launch.Command == "" && len(server.Launch.Fields) == 0 {
-			continue
-		}
-		side.Lacks = append(side.Lacks, schemas.RecordOfTree)
-		for i := range side.Others {
-			side.Others[i].Lacks = side.Lacks
+		if server.Launch.Command != "" || len(server.Launch.Fields) > 0 {
+			addLack(side, schemas.RecordOfTree)
 		}
 	}
 	if server.Code != nil {
@@ -126,6 +124,16 @@ func migrateCode(server *schemas.Server) {
 		for i := range server.Approved.Others {
 			server.Approved.Others[i].Code = server.Approved.Code
 		}
+	}
+}
+
+func addLack(side *schemas.Surface, record schemas.Record) {
+	if side.State != schemas.Read || side.Lacking(record) {
+		return
+	}
+	side.Lacks = append(slices.Clone(side.Lacks), record)
+	for i := range side.Others {
+		side.Others[i].Lacks = side.Lacks
 	}
 }
 

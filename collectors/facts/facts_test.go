@@ -22,7 +22,7 @@ func TestAnApprovalLacksWhatItsReleaseDidNotRecord(t *testing.T) {
 		"format 1":                       {saved(1, `{"approved": {"state": "read"}}`), schemas.Records},
 		"format 1, not approved":         {saved(1, `{"approved": {"state": "absent"}}`), nil},
 		"format 2, with a lock of 1":     {saved(2, `{"approved": {"state": "read", "lockFormat": 1}}`), schemas.Records},
-		"format 2, with a lock of 2":     {saved(2, `{"approved": {"state": "read", "lockFormat": 2}}`), nil},
+		"format 2, with a lock of 2":     {saved(2, `{"approved": {"state": "read", "lockFormat": 2}}`), []schemas.Record{schemas.RecordOfExtras}},
 		"format 3, which says it itself": {saved(3, `{"approved": {"state": "read", "lacks": ["skills"]}}`), []schemas.Record{schemas.RecordOfSkills}},
 	} {
 		facts, err := Read(t.Context(), "facts.json", c.text, nil)

@@ -99,11 +99,12 @@ func (e *entry) approveListings(live schemas.Surface, only []string) error {
 // approveLaunch records how the server is reached, what that runs, and how it has its client sign in.
 func (e *entry) approveLaunch(target schemas.Target) error {
 	facts := target.Server
-	// A command line is one way in among many. It neither replaces a launch that is approved, nor takes a pin away from it.
-	ownsLaunch := target.Config != "" || e.Launch == nil || e.isLaunchedAs(facts)
+	// A command line is one way in among many. It neither replaces a config's approved launch, nor takes a pin away from it.
+	ownsLaunch := target.Config != "" || e.Launch == nil || e.Typed && facts.Launch.Reach() != "" || e.isLaunchedAs(facts)
 	var err error
 	if target.Config != "" || ownsLaunch && facts.Launch.Reach() != "" {
 		launch := facts.Launch
+		e.Typed = target.Config == "" && (e.Typed || e.Launch == nil)
 		launch.Credentials = nil
 		e.Launch, err = renewOne(e.Launch, launch)
 	}
@@ -112,11 +113,12 @@ func (e *entry) approveLaunch(target schemas.Target) error {
 		e.Lacks = slices.DeleteFunc(slices.Clone(e.Lacks), func(record schemas.Record) bool { return record == schemas.RecordOfOuterSettings })
 		return errors.Join(err, e.approveFiles(facts.Code))
 	}
-	// A launch that stays as it was approved still lacks what it did, and old facts have no tree to give.
+	// A launch that stays as it was approved still lacks what it did, and old facts have no tree and no extras to give.
 	e.Lacks = slices.DeleteFunc(slices.Clone(schemas.Records), func(record schemas.Record) bool {
 		isOfLaunch := record == schemas.RecordOfFields || record == schemas.RecordOfTree || record == schemas.RecordOfOuterSettings
 		stays := !ownsLaunch && isOfLaunch && slices.Contains(e.Lacks, record)
-		return !stays && (record != schemas.RecordOfTree || !facts.Live.Lacking(record))
+		isOfOldFacts := (record == schemas.RecordOfTree || record == schemas.RecordOfExtras) && facts.Live.Lacking(record)
+		return !stays && !isOfOldFacts
 	})
 	return errors.Join(err, e.approveCode(target, ownsLaunch), e.approveAuth(facts, ownsLaunch))
 }

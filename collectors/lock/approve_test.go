@@ -193,8 +193,8 @@ func TestWhatRenewsAnApprovalThatLacksRecords(t *testing.T) {
 		"its own command line":              {next: typed("notes", live), want: `["notes"]`},
 		"the same, with digests this time":  {next: masked, want: `["notes"]`},
 		"not another command line":          {next: typed("other", live), want: `[3,"notes"]`},
-		"not one tool":                      {next: configured("notes", live), only: []string{"read"}, want: `[8,"notes"]`},
-		"not a skip, which sees no listing": {next: skipped("other"), want: `[7,"other"]`},
+		"not one tool":                      {next: configured("notes", live), only: []string{"read"}, want: `[9,"notes"]`},
+		"not a skip, which sees no listing": {next: skipped("other"), want: `[8,"other"]`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			lock := newFile(t)

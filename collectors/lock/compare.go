@@ -46,9 +46,9 @@ func (l *Lock) differences(other *Lock, server string) (members []string) {
 			members = append(members, member)
 		}
 	}
-	// Where one of these is recorded for the first time and there is any, the code or the launch differs.
+	// Where one of these is recorded for the first time and there is any, another member differs.
 	showsElsewhere := func(record schemas.Record) bool {
-		return record == schemas.RecordOfTree || record == schemas.RecordOfOuterSettings
+		return slices.Contains([]schemas.Record{schemas.RecordOfTree, schemas.RecordOfOuterSettings, schemas.RecordOfExtras}, record)
 	}
 	if !slices.Equal(slices.DeleteFunc(slices.Clone(a.Lacks), showsElsewhere), slices.DeleteFunc(slices.Clone(b.Lacks), showsElsewhere)) {
 		members = append(members, "lacks")

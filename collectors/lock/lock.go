@@ -31,6 +31,8 @@ func empty(path string) *Lock {
 type entry struct {
 	// Lacks names what the release that approved the server did not record.
 	Lacks []schemas.Record `json:"lacks,omitempty"`
+	// Typed marks a launch that came from a command line.
+	Typed bool `json:"typed,omitzero"`
 	// Views names those that were listed.
 	Views []string `json:"views,omitempty"`
 
@@ -45,6 +47,8 @@ type entry struct {
 	Templates    []*approval `json:"resourceTemplates,omitempty"`
 	Prompts      []*approval `json:"prompts,omitempty"`
 	Skills       []*approval `json:"skills,omitempty"`
+	Apps         []*approval `json:"apps,omitempty"`
+	Extras       []*approval `json:"extras,omitempty"`
 
 	// at and evidence say where and what the entry was in the file that was read.
 	at       schemas.Location
@@ -91,6 +95,8 @@ var sections = []section{
 	{list: schemas.Templates, approvals: func(e *entry) *[]*approval { return &e.Templates }},
 	{list: schemas.Prompts, approvals: func(e *entry) *[]*approval { return &e.Prompts }},
 	{list: schemas.Skills, approvals: func(e *entry) *[]*approval { return &e.Skills }},
+	{list: schemas.Apps, approvals: func(e *entry) *[]*approval { return &e.Apps }},
+	{list: schemas.Extras, approvals: func(e *entry) *[]*approval { return &e.Extras }},
 }
 
 // approval is one approved definition.

@@ -68,7 +68,7 @@ func (e *entry) migrateCode() error {
 		e.Lacks = append(e.Lacks, schemas.RecordOfTree)
 	}
 	if launch.Reach() != "" {
-		e.Lacks = append(e.Lacks, schemas.RecordOfOuterSettings)
+		e.Lacks = append(e.Lacks, schemas.RecordOfOuterSettings, schemas.RecordOfExtras)
 	}
 	code := schemas.Surface{Code: e.Code.definition()}.ApprovedCode()
 	if len(code.Files) == 0 {

@@ -43,7 +43,7 @@ func (r Reader) Declaration(name string, from io.Reader) (schemas.Surface, error
 
 // Listing reads a listing, or a saved reply to a list request.
 func (r Reader) Listing(name string, from io.Reader) (schemas.Surface, error) {
-	return r.read(name, from, func(d *document) error { return d.readListing(schemas.ListKinds, false) })
+	return r.read(name, from, func(d *document) error { return d.readListing(schemas.PinnedKinds, false) })
 }
 
 func openBundle(from io.Reader) (io.ReadCloser, error) {
@@ -124,7 +124,7 @@ func (d *document) statesList() bool {
 }
 
 func (d *document) looksLikeListing() bool {
-	hasList := slices.ContainsFunc(schemas.ListKinds, func(kind *schemas.ListKind) bool { return d.has(kind.Key) })
+	hasList := slices.ContainsFunc(schemas.PinnedKinds, func(kind *schemas.ListKind) bool { return d.has(kind.Key) })
 	return hasList || d.has("serverInfo") || d.has("instructions") || d.has("_meta")
 }
 

@@ -164,7 +164,7 @@ func (c *Conn) finish(request *call, reply Message) {
 	c.mu.Unlock()
 	// Not every client forgives a server that spells an id otherwise, so the reply has it as it was asked.
 	if reply.ID != request.ID && reply.Fault == nil {
-		reply = reply.withID(request.ID)
+		reply = reply.WithID(request.ID)
 	}
 	if c.options.replied != nil {
 		c.options.replied(c, request.Message, reply)

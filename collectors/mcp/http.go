@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"slices"
 	"strings"
@@ -56,7 +57,11 @@ type overHTTP struct {
 // HTTP returns a dialer for a remote server. Nothing is sent until there is a message.
 func HTTP(remote Remote) Dialer {
 	return func(ctx context.Context, options Options) (*Conn, error) {
+		remote := remote
 		c := newConn(ctx, options)
+		// A balancer may need its cookie back, to find the machine that has the session.
+		remote.Client = new(*remote.Client)
+		remote.Client.Jar, _ = cookiejar.New(nil) // It never fails.
 		c.transport = &overHTTP{Remote: remote, conn: c}
 		return c, nil
 	}
@@ -115,11 +120,15 @@ func (t *overHTTP) streamOf(request *call) (_ context.Context, hangUp func()) {
 // finishWith ends a call that got no reply.
 func (t *overHTTP) finishWith(ctx context.Context, request *call, err error) {
 	refused, isRefusal := asRefusal(err)
+	// Whatever turned the request away may be another release of the server.
+	if !request.finished.Load() && request.ctx.Err() == nil && !isRepeatable(request.Method) {
+		request.session.gaps.Add(1)
+	}
 	switch {
 	case isRefusal && refused.Object != "" && refused.isJSONRPC() && !refused.Is(ErrSessionLost):
 		// A server that could not read the request does not know its id either.
 		reply := ErrorReply(request.ID, refused.Object)
-		reply.status = refused.status
+		reply.status, reply.inSession = refused.status, refused.inSession
 		t.conn.finish(request, reply)
 	case ctx.Err() != nil && (!web.IsFatal(err) || !isSilence(context.Cause(ctx))):
 		// If the time ran out in a RoundTripper that has more to say about it, that is the better cause.
@@ -200,7 +209,8 @@ func (t *overHTTP) notify(s *Session, message Message) error {
 // isRepeatable reports whether no harm comes of a server getting a message twice.
 func isRepeatable(method mcpgo.MCPMethod) bool {
 	opens := method == mcpgo.MethodInitialize || method == mcpgo.MethodNotificationInitialized || method == mcpgo.MethodServerDiscover
-	return opens || strings.HasSuffix(string(method), "/list")
+	// A second reply is to no open request, and a second cancellation cancels nothing.
+	return opens || method == "" || method == mcpgo.MethodNotificationCancelled || strings.HasSuffix(string(method), "/list")
 }
 
 func (t *overHTTP) post(ctx context.Context, s *Session, message Message, inputSchema string) (*http.Response, error) {
@@ -223,6 +233,11 @@ func addStatelessHeaders(header http.Header, revision string, message Message, i
 	header.Set(mcpgo.HeaderProtocolVersion, revision)
 	for name, value := range mcpgo.StandardHeaders(revision, message.Method, params) {
 		header.Set(name, value)
+	}
+	// mcp-go does not know that a task's requests are routed by its id.
+	if task := gjson.Get(message.Params, "taskId").Str; task != "" && strings.HasPrefix(string(message.Method), "tasks/") {
+		encoded, _ := mcpgo.EncodeHeaderValue(task) // Any string can be.
+		header.Set(mcpgo.HeaderName, encoded)
 	}
 	if !strings.Contains(inputSchema, "x-mcp-header") {
 		return
@@ -260,7 +275,7 @@ func (t *overHTTP) do(request *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	refused := t.readErrorBody(response)
-	refused.inSession = request.Header.Get(mcpgo.HeaderSessionID) != ""
+	refused.inSession = request.Header.Get(mcpgo.HeaderSessionID) != "" || t.isOld.Load() && request.Method == http.MethodPost
 	if refused.wantsCredentials() && t.Advice != nil {
 		refused.advice = t.Advice()
 	}

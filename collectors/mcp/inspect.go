@@ -172,7 +172,23 @@ func (in *inspector) round(ctx context.Context) (first *Session, lists []*List, 
 			return nil, nil, err
 		}
 	}
-	return first, lists, nil
+	apps, err := in.apps(ctx, lists)
+	return first, append(lists, apps), err
+}
+
+func (in *inspector) apps(ctx context.Context, lists []*List) (*List, error) {
+	var tools []schemas.Definition
+	if i := slices.IndexFunc(lists, func(l *List) bool { return l.Kind == schemas.Tools }); i >= 0 {
+		tools = lists[i].Entries
+	}
+	if len(AppsNamedBy(tools)) == 0 {
+		return &List{Stamp: Stamp{Kind: schemas.Apps}, Entries: []schemas.Definition{}}, nil
+	}
+	if err := in.connect(ctx); err != nil {
+		return nil, fmt.Errorf("connecting again: %w", err)
+	}
+	apps, err := in.session.readApps(ctx, tools)
+	return apps, in.withLastWords(err)
 }
 
 // owes reports whether the server must answer for a list. One that advertises nothing is still expected to have tools.

@@ -371,6 +371,7 @@ func TestAHandshakeGivesTheServersIdentity(t *testing.T) {
 		ServerInfo:   schemas.Definition{JSON: `{"version":"1","_meta":{"x/SHA256":"ab"}}`},
 		Version:      schemas.Definition{JSON: `"1"`},
 		Hashes:       []schemas.Definition{{Name: "x/SHA256", JSON: `"ab"`}},
+		Extras:       &schemas.List{Items: []schemas.Definition{{Name: "serverInfo._meta.x/SHA256", JSON: `{"name":"serverInfo._meta.x/SHA256","value":"ab"}`, Protocol: "2025-03-26"}}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)

@@ -34,6 +34,23 @@ type Message struct {
 	// session and status say how it came, if that was over HTTP.
 	session *Session
 	status  int
+	// inSession marks the refusal of a request that named an HTTP session.
+	inSession bool
+}
+
+// Session is the one in which the message came, or nil if the transport does not tell.
+func (m Message) Session() *Session { return m.session }
+
+// With returns a request or a notification under another id, and with other params.
+func (m Message) With(id, params string) Message {
+	m.Text = Rewritten(m.Text, func(key, value string) string {
+		if replacement, is := map[string]string{"id": id, "params": params}[key]; is {
+			return replacement
+		}
+		return value
+	})
+	m.ID, m.Params = id, params
+	return m
 }
 
 // IsRequest reports whether the message wants a reply.
@@ -108,8 +125,8 @@ func ErrorObject(code int, message string) string {
 	return Encode(mcpgo.NewJSONRPCErrorDetails(code, message, nil))
 }
 
-// withID returns a reply under another id.
-func (m Message) withID(id string) Message {
+// WithID returns a reply under another id.
+func (m Message) WithID(id string) Message {
 	renamed := ResultReply(id, cmp.Or(m.Result, "null"))
 	if m.Error != "" {
 		renamed = ErrorReply(id, m.Error)
@@ -230,7 +247,13 @@ var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 // readEnvelope refuses an object that two parsers could take for different messages. The text is data on one line.
 func readEnvelope(data []byte, text string) (e envelope, _ error) {
 	decoder := decoders.Get().(*jsontext.Decoder) //nolint:forcetypeassert // The pool holds nothing else.
-	defer decoders.Put(decoder)
+	defer func() {
+		// The pool must not keep a large message alive.
+		if len(data) > bufferSize {
+			return
+		}
+		decoders.Put(decoder)
+	}()
 	// What lies inside a member is for its reader to be strict about. A real result may hold half a surrogate pair.
 	decoder.Reset(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	members := [len(envelopeKeys)]*string{&e.version, &e.id, &e.method, &e.params, &e.result, &e.failure}

@@ -48,14 +48,17 @@ type Stamp struct {
 	Session *Session
 	Kind    *schemas.ListKind
 	changes int
+	gaps    int64
 }
 
 // HasChanged reports whether the server has said since then that the list changed.
-func (s Stamp) HasChanged() bool { return s.Session.conn.changesOf(s.Kind) != s.changes }
+func (s Stamp) HasChanged() bool {
+	return s.Session != nil && s.Session.conn.changesOf(s.Kind) != s.changes
+}
 
-// HoldsIn reports whether the list is still that of a session, as far as the server has said.
+// HoldsIn reports whether the list is still that of a session, as far as the server has said and could have said.
 func (s Stamp) HoldsIn(session *Session) bool {
-	return s.Session == session && session.life.Err() == nil && !s.HasChanged()
+	return s.Session == session && !session.HasEnded() && !s.HasChanged() && s.gaps == session.gaps.Load() && !session.isDeaf.Load()
 }
 
 // Equal reports whether two lists were written alike.
@@ -73,7 +76,7 @@ var errImpatient = errors.New("the server did not answer in time")
 
 // List asks for every page of a list, since a name on the last may spoil an entry on the first. Each request has meta as its _meta, unless that is "".
 func (s *Session) List(ctx context.Context, kind *schemas.ListKind, meta string) (*List, error) {
-	l := &List{Stamp: Stamp{Session: s, Kind: kind, changes: s.conn.changesOf(kind)}, Entries: []schemas.Definition{}}
+	l := &List{Stamp: Stamp{Session: s, Kind: kind, changes: s.conn.changesOf(kind), gaps: s.gaps.Load()}, Entries: []schemas.Definition{}}
 	entries, cursors := map[string]bool{}, map[string]bool{}
 	var cursor jsontree.Value
 	size, values := 0, 0

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -55,7 +56,7 @@ func (c *Conn) failureOf(reply Message) error {
 		return reply.Fault
 	}
 	refused := c.readRefusal(gjson.Parse(reply.Error), reply.status)
-	refused.Object = reply.Error
+	refused.Object, refused.inSession = reply.Error, reply.inSession
 	return refused
 }
 
@@ -99,7 +100,20 @@ func (r *Refusal) summary() string {
 
 // Is reports whether the refusal stands for [ErrSessionLost].
 func (r *Refusal) Is(target error) bool {
-	return target == ErrSessionLost && r.status == http.StatusNotFound && r.inSession && r.code != mcpgo.METHOD_NOT_FOUND
+	// A tool's own error may come with such a status too, and that call must not be made again.
+	isOfTransport := slices.Contains([]int{0, -32000, -32001, mcpgo.INVALID_REQUEST}, r.code)
+	saysSo := lostSession().MatchString(r.words)
+	return target == ErrSessionLost && r.inSession &&
+		(r.status == http.StatusNotFound && (isOfTransport || saysSo) || r.status == http.StatusBadRequest && isOfTransport && saysSo)
+}
+
+// lostSession matches how the usual SDKs, and their examples, say that they do not know a session.
+var lostSession = lazily(`(?i)session[ _-]?id|(invalid|unknown|valid|expired|missing|no such|find) (mcp )?session|session (\S+ )?(not found|expired|terminated)|not initiali[sz]ed|no transport`)
+
+// MayBeLostSession reports whether an error is how some servers refuse a session that they have forgotten, without saying so.
+func MayBeLostSession(err error) bool {
+	refused, is := asRefusal(err)
+	return errors.Is(err, ErrSessionLost) || is && refused.inSession && refused.status == http.StatusBadRequest
 }
 
 func (r *Refusal) isJSONRPC() bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -32,7 +33,25 @@ type Session struct {
 	// id and revision name it in HTTP requests, and endpoint is where the old transport takes its messages.
 	id, revision, endpoint string
 	listening              bool
+
+	// gaps counts the times at which news of a change may have been lost. isDeaf is set while the stream that brings it is broken.
+	gaps   atomic.Int64
+	isDeaf atomic.Bool
 }
+
+// NoteGap keeps the session's lists stale until [Session.EndGap], since the server may change without being heard.
+func (s *Session) NoteGap() { s.isDeaf.Store(true) }
+
+// EndGap says that the server can be heard again. What was listed before that stays stale.
+func (s *Session) EndGap() {
+	if s.isDeaf.Load() {
+		s.gaps.Add(1)
+		s.isDeaf.Store(false)
+	}
+}
+
+// HasEnded reports whether the session is of no more use.
+func (s *Session) HasEnded() bool { return s.life.Err() != nil }
 
 // Sessionless returns the session of the messages that come before any handshake.
 func (c *Conn) Sessionless() *Session {
@@ -122,6 +141,15 @@ func (s *Session) Send(ctx context.Context, request Message, inputSchema string,
 // Notify passes on a notification, or a reply to the server's own request.
 func (s *Session) Notify(message Message) error { return s.conn.transport.notify(s, message) }
 
+// Post is [Session.Notify] for one who cannot wait for a network. It calls done with the outcome.
+func (s *Session) Post(message Message, done func(error)) {
+	if _, isRemote := s.conn.transport.(*overHTTP); isRemote && message.Method != mcpgo.MethodNotificationInitialized {
+		go func() { done(s.Notify(message)) }()
+	} else {
+		done(s.Notify(message))
+	}
+}
+
 // Listen lets the server speak of its own accord, for as long as the session lasts.
 func (s *Session) Listen() {
 	s.mu.Lock()
@@ -142,11 +170,18 @@ func (s *Session) call(ctx context.Context, method mcpgo.MCPMethod, params strin
 	defer release()
 	for attempt := 0; attempt == 0 || attempt <= maxReissues && errors.Is(err, errBrokenOff); attempt++ {
 		replies := make(chan Message, 1)
-		s.Send(ctx, s.Request(method, params), "", func(reply Message) { replies <- reply })
+		// A write to a server that does not read must not outlast the context.
+		go s.Send(ctx, s.Request(method, params), "", func(reply Message) { replies <- reply })
 		reply := <-replies
 		result, err = reply.Result, s.conn.failureOf(reply)
 	}
 	return result, err
+}
+
+// Repeat makes a request of an earlier session again, on the connection's own account.
+func (s *Session) Repeat(ctx context.Context, request Message) error {
+	_, err := s.call(ctx, request.Method, request.Params)
+	return err
 }
 
 // Request returns one that has an id of the connection's own.

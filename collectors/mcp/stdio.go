@@ -25,7 +25,10 @@ const (
 type stdio struct {
 	conn    *Conn
 	process *proc.Process
-	writing sync.Mutex
+	mu      sync.Mutex
+	// queue holds what waits behind a write that is under way, which isWriting marks.
+	queue     []outgoing
+	isWriting bool
 	// outputEnded is closed once nothing more will be read, and outputErr then says why.
 	outputEnded chan struct{}
 	outputErr   error
@@ -97,16 +100,39 @@ func closesWithin(done <-chan struct{}, patience time.Duration) bool {
 	}
 }
 
+// outgoing is a message for the server. If it is a request, it need not be written once that has ended.
+type outgoing struct {
+	text    string
+	request *call
+}
+
 func (t *stdio) request(request *call) {
 	t.conn.awaitReply(request)
 	// If this fails the server has gone, which ends the connection.
-	_ = t.notify(request.session, request.Message)
+	_ = t.write(outgoing{request.Text, request})
 }
 
 func (t *stdio) notify(_ *Session, message Message) error {
-	t.writing.Lock()
-	defer t.writing.Unlock()
-	_, err := io.WriteString(t.process.Stdin, message.Text+"\n")
+	return t.write(outgoing{text: message.Text})
+}
+
+// write keeps the order of messages. Only the caller that finds no write under way waits for a server that does not read.
+func (t *stdio) write(message outgoing) (err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.queue = append(t.queue, message); t.isWriting {
+		return nil
+	}
+	for t.isWriting = true; len(t.queue) > 0; {
+		next := t.queue[0]
+		t.queue[0], t.queue = outgoing{}, t.queue[1:]
+		t.mu.Unlock()
+		if next.request == nil || next.request.ctx.Err() == nil {
+			_, err = io.WriteString(t.process.Stdin, next.text+"\n")
+		}
+		t.mu.Lock()
+	}
+	t.isWriting = false
 	return err
 }
 

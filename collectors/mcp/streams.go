@@ -83,17 +83,32 @@ func (t *overHTTP) listen(s *Session) {
 	go func() {
 		defer t.streams.Add(-1)
 		stream := t.events(s, http.StatusOK)
-		for wait := firstPause; ; wait = min(2*wait, longestPause) {
-			response, err := t.openStream(s.life, s, stream.lastID)
+		for wait, wasOpen := firstPause, false; ; wait = min(2*wait, longestPause) {
+			response, err := t.openStream(web.Once(s.life), s, stream.lastID)
 			markAnswered()
-			if refused, is := asRefusal(err); is && !web.Transient(refused.status) || errors.Is(err, errNoStream) {
-				return
-			}
-			if err == nil {
+			refused, isRefusal := asRefusal(err)
+			switch {
+			case err == nil:
+				if wait > firstPause {
+					s.NoteGap()
+				}
+				s.EndGap()
 				if err := t.read(s.life, stream, response); err != nil {
 					t.conn.options.Fault(err)
 				}
-				wait = max(stream.retry, firstPause)
+				s.NoteGap()
+				wait, wasOpen = max(stream.retry, firstPause), true
+			case wasOpen && errors.Is(err, ErrSessionLost):
+				s.End()
+			case wasOpen || isRefusal && refused.status == http.StatusConflict:
+				// A server has one stream for each session, and may not have noticed that the last one broke. Nor need it know where that was.
+				if isRefusal && refused.status == http.StatusBadRequest {
+					stream.lastID = ""
+				}
+			case isRefusal && !web.Transient(refused.status) && refused.status < http.StatusInternalServerError || errors.Is(err, errNoStream):
+				return
+			default:
+				s.NoteGap()
 			}
 			if !web.Pause(s.life, wait) {
 				return

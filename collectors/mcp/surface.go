@@ -29,7 +29,7 @@ func (s *Session) Surface(lists []*List, redactor *secret.Redactor) (schemas.Sur
 	if err != nil {
 		return schemas.Surface{}, fmt.Errorf("the handshake: %w", err)
 	}
-	for _, l := range lists {
+	for _, l := range append(slices.Clip(lists), &List{Stamp: Stamp{Kind: schemas.Extras}, Entries: s.extras(lists)}) {
 		items := slices.Clone(l.Entries)
 		for i := range items {
 			items[i] = redactor.Definition(items[i], l.Kind.Identifier)

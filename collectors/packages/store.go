@@ -138,6 +138,16 @@ func (t *tool) install(ctx context.Context, home string, code Resolved, scripts 
 		return folder, nil
 	}
 	t.Progress(fmt.Sprintf("installing %s (packages: %d)", t.Name, len(code.byID())))
+	_, noCache := os.Stat(filepath.Join(home, "cache"))
+	folder, err := t.attempt(ctx, home, code, scripts)
+	// An installer that was killed may have spoilt its cache, which a failed attempt removes.
+	if err != nil && noCache == nil && ctx.Err() == nil {
+		return t.attempt(ctx, home, code, scripts)
+	}
+	return folder, err
+}
+
+func (t *tool) attempt(ctx context.Context, home string, code Resolved, scripts Scripts) (string, error) {
 	folder, err := newAttempt(home)
 	if err != nil {
 		return "", err

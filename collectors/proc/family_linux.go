@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"os"
+	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ func attributes() *syscall.SysProcAttr {
 // daemon slips away. Call sweep just before exiting, to kill them all.
 func Adopt() (sweep func()) {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // Without it, process groups still hold.
+	go reapOrphans()
 	return func() {
 		deadline := time.Now().Add(grace)
 		for reap() && time.Now().Before(deadline) {
@@ -27,6 +29,26 @@ func Adopt() (sweep func()) {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
 			time.Sleep(time.Millisecond)
+		}
+	}
+}
+
+// reapOrphans collects the adopted processes that have ended. A child of our own is waited for at once, so it is never seen twice as a zombie.
+func reapOrphans() {
+	const pause = 500 * time.Millisecond
+	ended := make(chan os.Signal, 1)
+	signal.Notify(ended, syscall.SIGCHLD)
+	for range ended {
+		time.Sleep(pause)
+		seen := childrenBy(true)[os.Getpid()]
+		if len(seen) == 0 {
+			continue
+		}
+		time.Sleep(pause)
+		for _, pid := range childrenBy(true)[os.Getpid()] {
+			if slices.Contains(seen, pid) {
+				_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) // Whoever else has collected it is welcome.
+			}
 		}
 	}
 }
@@ -74,7 +96,10 @@ func (p *Process) family() []int {
 }
 
 // children maps each process to its living children.
-func children() map[int][]int {
+func children() map[int][]int { return childrenBy(false) }
+
+// childrenBy maps each process to its children that are zombies, or to those that are not.
+func childrenBy(areZombies bool) map[int][]int {
 	tree := map[int][]int{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
@@ -85,7 +110,7 @@ func children() map[int][]int {
 		// The state and the parent follow the command's name, which may hold anything.
 		stat := readProc(pid, "stat")
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(fields) > 1 && fields[0] != "Z" {
+		if len(fields) > 1 && (fields[0] == "Z") == areZombies {
 			parent, _ := strconv.Atoi(fields[1])
 			tree[parent] = append(tree[parent], pid)
 		}

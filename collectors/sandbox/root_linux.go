@@ -23,6 +23,15 @@ func enterRoot(p plan) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("cannot mount: %w", err)
 	}
+	for i, m := range p.Mounts {
+		if m.Path != p.Disposable || m.Kind != readable {
+			continue
+		}
+		// Where the kernel will not lay one folder over another, the folder stays read-only.
+		if merged, err := overlay(m.Path, p.Stage); err == nil {
+			p.Mounts[i].Kind, p.Mounts[i].Source = writable, merged
+		}
+	}
 	// The sources are taken first and attached last, when no link can lead back to the old root.
 	trees := make([]*os.File, len(p.Mounts))
 	for i, m := range p.Mounts {
@@ -60,6 +69,25 @@ func enterRoot(p plan) error {
 		}
 	}
 	return nil
+}
+
+// overlay returns a folder that shows another, and keeps every change in memory.
+func overlay(folder, stage string) (string, error) {
+	layers := filepath.Join(stage, "overlay")
+	lower, err := os.Open(folder) //nolint:gosec // It is the project.
+	if err != nil {
+		return "", err
+	}
+	defer lower.Close()
+	if err := errors.Join(os.MkdirAll(layers, 0o700), mountEmpty(layers), os.Chdir(layers)); err != nil {
+		return "", err
+	}
+	if err := errors.Join(os.Mkdir("upper", 0o700), os.Mkdir("work", 0o700), os.Mkdir("merged", 0o700)); err != nil {
+		return "", err
+	}
+	// The options have no way to quote a comma in a path.
+	options := fmt.Sprintf("lowerdir=/proc/self/fd/%d,upperdir=upper,workdir=work,userxattr", lower.Fd())
+	return filepath.Join(layers, "merged"), unix.Mount("overlay", "merged", "overlay", 0, options)
 }
 
 // detachedSource returns a copy of what a mount shows, or nil for a link or a hidden folder.

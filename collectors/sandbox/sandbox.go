@@ -40,7 +40,8 @@ type Options struct {
 	Offline bool
 	// Project is readable, unless it is a private folder such as the home folder.
 	Project string
-	// Wary shows a program's working directory outside that only if it is a package, since nobody has reviewed its entry.
+	// Wary marks a box that nobody has set up for its program. A working directory outside the project is then shown
+	// only if it is a package, and what the program writes to the project is thrown away and does not fail it.
 	Wary        bool
 	Read, Write []string
 	// Secret is a folder that stays hidden, whatever else is allowed.
@@ -68,6 +69,8 @@ type plan struct {
 	Dir    string
 	// Empty are folders that are there and hold nothing, unless a mount shows them.
 	Empty []string
+	// Disposable is a folder that is shown, and to which the program may seem to write, or "".
+	Disposable string
 }
 
 // partFlag, as the first argument, makes mcppol the confining step.
@@ -222,6 +225,9 @@ func (b *Box) wrap(program proc.Spec, needs Needs) (proc.Spec, error) {
 	}
 	p := plan{Offline: b.Offline, HasNamespaces: b.hasNamespaces, Stage: b.scratch, Mounts: mounts, Dir: realPath(program.Dir)}
 	b.shown = mounts
+	if b.Wary {
+		p.Disposable = realPath(b.Project)
+	}
 	// Many servers refuse to start if a folder that they are told to serve is not there.
 	for _, arg := range program.Args {
 		_, value, _ := strings.Cut(arg, "=")

@@ -35,7 +35,7 @@ func checkKernel() error {
 // canMakeNamespaces tries it, since Ubuntu and Docker allow the first steps and forbid later ones.
 var canMakeNamespaces = sync.OnceValue(func() bool {
 	trial, _ := json.Marshal(plan{HasNamespaces: true, Offline: true, Stage: "/dev", Dir: "/"}) // It holds only constants.
-	cmd := exec.Command("/proc/self/exe", partFlag, string(trial), "")                          //nolint:gosec,noctx // It is this program, and start bounds it.
+	cmd := exec.Command("/proc/self/exe", partFlag, string(trial), "")                          //nolint:gosec // It is this program, and start bounds it.
 	cmd.Env, cmd.SysProcAttr = []string{"GORACE=atexit_sleep_ms=0"}, new(syscall.SysProcAttr)
 	addNamespaces(cmd.SysProcAttr, true)
 	return start(cmd) == nil && cmd.Wait() == nil

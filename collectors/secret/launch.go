@@ -181,7 +181,7 @@ func (m *masker) record(pointer, hidden string, sure bool) {
 func (m *masker) mask(written string, at place) (masked string, sure bool) {
 	guesses := guessesIn(m.references, written, at)
 	for _, g := range guesses {
-		m.redactor.learnt.credential(g.of(written), m.origin)
+		m.redactor.learnt.credential(g.of(written), m.origin, g.sure && isLiteral(g.of(written)))
 		sure = sure || g.sure && isLiteral(g.of(written))
 	}
 	return cover(written, guesses), sure

@@ -41,6 +41,8 @@ type known struct {
 	origin         origin
 	// inNumbers is set for a credential, which is replaced even where that turns a JSON number into a string.
 	inNumbers bool
+	// isSure marks what can be nothing but a credential.
+	isSure bool
 }
 
 // Learn makes standIn replace value, in the encodings in which a server might echo it.
@@ -49,7 +51,7 @@ type known struct {
 func (r *Redactor) Learn(value, standIn string) {
 	switch {
 	case standIn == mark:
-		r.learnt.add(known{value: value, standIn: mark, origin: fromSignIn, inNumbers: true})
+		r.learnt.add(known{value: value, standIn: mark, origin: fromSignIn, inNumbers: true, isSure: true})
 	case strings.HasPrefix(standIn, "["):
 		r.learnt.add(known{value: value, standIn: standIn, origin: fromReference})
 	default:
@@ -71,7 +73,7 @@ func (r *Redactor) LearnVariables(values map[string]string) {
 
 func (r *Redactor) learnReference(value, reference string, looksOrdinary bool) {
 	level := secrecyOf(reference)
-	k := known{value: value, standIn: reference, origin: fromReference, inNumbers: level >= endsInSecret}
+	k := known{value: value, standIn: reference, origin: fromReference, inNumbers: level >= endsInSecret, isSure: level >= endsInSecret && isLiteral(value)}
 	if level == plainName && looksOrdinary || level == mentionsSecret && number().MatchString(value) {
 		r.learnt.spare(k)
 		return
@@ -89,15 +91,15 @@ type memory struct {
 	signIns []string
 	// spared holds the stand-in of each value that was judged ordinary.
 	spared map[string]string
-	// index is built when it is first needed after a change.
-	index *echoIndex
+	// index is built when it is first needed after a change, and so is sureIndex, of the sure values alone.
+	index, sureIndex *echoIndex
 }
 
 // credential learns a text that was masked, and the parts of a password pair or a cookie.
-func (m *memory) credential(value string, from origin) {
+func (m *memory) credential(value string, from origin, isSure bool) {
 	// Unless numbers is set, a plain number is taken for a setting.
 	learn := func(part string, numbers bool) {
-		k := known{value: part, standIn: mark, origin: from, inNumbers: numbers}
+		k := known{value: part, standIn: mark, origin: from, inNumbers: numbers, isSure: isSure && numbers}
 		if !numbers && number().MatchString(part) {
 			m.spare(k)
 		} else {
@@ -137,8 +139,8 @@ func (m *memory) add(k known) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if earlier, exists := m.values[k.value]; exists {
-		if k.inNumbers && !earlier.inNumbers {
-			earlier.inNumbers = true
+		if k.inNumbers && !earlier.inNumbers || k.isSure && !earlier.isSure {
+			earlier.inNumbers, earlier.isSure = earlier.inNumbers || k.inNumbers, earlier.isSure || k.isSure
 			m.values[k.value], m.index = earlier, nil
 		}
 		return
@@ -195,10 +197,19 @@ func (m *memory) inOrder() []known {
 
 // echoes returns an index of what is known now, which is nil if nothing is.
 func (m *memory) echoes() *echoIndex {
+	all, _ := m.indexes()
+	return all
+}
+
+func (m *memory) indexes() (all, sure *echoIndex) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.index == nil && len(m.order) > 0 {
-		m.index = newEchoIndex(m.inOrder())
+		m.index, m.sureIndex = newEchoIndex(m.inOrder()), nil
+		// A password that is also a plain word may be a part of a name, which the host must get right.
+		if values := slices.DeleteFunc(m.inOrder(), func(k known) bool { return !k.isSure || isOrdinary(k.value) }); len(values) > 0 {
+			m.sureIndex = newEchoIndex(values)
+		}
 	}
-	return m.index
+	return m.index, m.sureIndex
 }

@@ -169,7 +169,7 @@ func definitionsOf(surface *schemas.Surface) []located {
 	for i := range surface.Hashes {
 		all = append(all, located{&surface.Hashes[i], "hashes"})
 	}
-	for _, kind := range schemas.ListKinds {
+	for _, kind := range schemas.PinnedKinds {
 		if list := kind.In(surface); list != nil {
 			for i := range list.Items {
 				all = append(all, located{&list.Items[i], kind.Key})

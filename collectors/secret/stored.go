@@ -36,7 +36,7 @@ func (r *Redactor) StoredSurface(ctx context.Context, stored schemas.Surface) sc
 		surface := &listings[i]
 		surface.Hashes, surface.Evidence, surface.PackageVersions = slices.Clone(surface.Hashes), slices.Clone(surface.Evidence), slices.Clone(surface.PackageVersions)
 		identifiers := map[string]string{}
-		for _, kind := range schemas.ListKinds {
+		for _, kind := range schemas.PinnedKinds {
 			identifiers[kind.Key] = kind.Identifier
 			if list := kind.In(surface); list != nil {
 				*kind.Of(surface) = new(*list)

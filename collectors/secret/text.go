@@ -70,6 +70,29 @@ func (r *Redactor) JSON(text string) string {
 	return masked
 }
 
+// Credentials masks only the values that are surely credentials, in JSON that a host has to go on working with.
+func (r *Redactor) Credentials(text string) string {
+	_, index := r.learnt.indexes()
+	if index == nil || len(index.find(text)) == 0 && !hasNeedlessEscape(text, index) {
+		return text
+	}
+	found := false
+	masked, _ := rewriteJSON(text, index, func(hidden string, secret *known) string {
+		if secret == nil {
+			return hidden
+		}
+		found = true
+		return mark
+	})
+	if !found {
+		return text
+	}
+	return masked
+}
+
+// IsGenerated reports whether a word looks like an id or a key, and so says nothing.
+func IsGenerated(word string) bool { return isRandom(word) }
+
 // Definition masks a definition as [Redactor.JSON] does. Its name is read afresh from the member called identifier.
 func (r *Redactor) Definition(d schemas.Definition, identifier string) schemas.Definition {
 	masked := r.JSON(d.JSON)

@@ -140,6 +140,9 @@ func (s *sender) RoundTrip(request *http.Request) (*http.Response, error) {
 			request.SetBasicAuth(user.Username(), password)
 		}
 		for name, value := range s.headers {
+			if kept := request.Header.Get("Cookie"); kept != "" && strings.EqualFold(name, "Cookie") {
+				value += "; " + kept
+			}
 			request.Header.Set(name, value)
 		}
 	}

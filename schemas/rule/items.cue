@@ -44,6 +44,8 @@ package rule
 	codeUnrecorded: bool @needs(approved)
 	// Whether it has settings from outside its entry, such as passEnv, that are not compared for the same reason.
 	settingsUnrecorded: bool @needs(approved)
+	// Whether it has apps or extras that are not compared for the same reason.
+	extrasUnrecorded: bool @needs(approved,live)
 	// The lists that have approved entries and that the server now fails to give, each with the reason.
 	failedLists: [...string] @needs(approved,live)
 	// The pinned files that differ.
@@ -210,11 +212,32 @@ package rule
 	changes: [...#Change] @needs(approved)
 }
 
+// The item of an #App rule: a ui:// resource that a tool names, as it is read. Each text or blob in it is given as its digest.
+#AppItem: {
+	uri:      string
+	server:   #ServerItem
+	approved: #DefinitionSide @needs(approved)
+	live:     #DefinitionSide
+	// What differs between approved and live.
+	changes: [...#Change] @needs(approved)
+}
+
+// The item of an #Extra rule: something that a handshake or a list says beside what MCP defines. Its "value" has 0 for each number, hash and id.
+#ExtraItem: {
+	// Where it stands, such as "capabilities.experimental.channel" or "tools/list._meta.notice".
+	name:     string
+	server:   #ServerItem
+	approved: #DefinitionSide @needs(approved)
+	live:     #DefinitionSide
+	// What differs between approved and live.
+	changes: [...#Change] @needs(approved)
+}
+
 // The item of a #Prose rule: one string or key that a live server shows, at any depth.
 #ProseItem: {
 	text: string
 	// What it stands in.
-	within: "tool" | "resource" | "prompt" | "skill" | "instructions" | "serverInfo"
+	within: "tool" | "resource" | "prompt" | "skill" | "app" | "extra" | "instructions" | "serverInfo"
 	// The name or URI of that, or the server's name.
 	name: string
 	// A JSON pointer to it.

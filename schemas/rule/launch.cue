@@ -166,7 +166,7 @@ package rule
 	required: bool @always()
 	// Whether it has an entry for this server.
 	hasEntry: bool @always()
-	// What the release that approved it did not record: "fields", "masked", "code", "serverInfo", "skills", "issuer", "tree" or "outerSettings".
+	// What the release that approved it did not record: "fields", "masked", "code", "serverInfo", "skills", "issuer", "tree", "outerSettings" or "extras".
 	lacks: [...string] @always()
 	// It is 0 with no entry, and otherwise the last format that lacked what the entry does.
 	format: int @always()

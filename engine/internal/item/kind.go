@@ -43,6 +43,8 @@ var Kinds = []*Kind{
 	{Name: "resource", Rule: "#Resource", Dimension: "resources", Of: Servers, NeedsLive: true, Reserved: true},
 	{Name: "prompt", Rule: "#Prompt", Dimension: "prompts", Of: Servers, NeedsLive: true, Reserved: true},
 	{Name: "skill", Rule: "#Skill", Dimension: "skills", Of: Servers, NeedsLive: true},
+	{Name: "app", Rule: "#App", Dimension: "apps", Of: Servers, NeedsLive: true},
+	{Name: "extra", Rule: "#Extra", Dimension: "extras", Of: Servers, NeedsLive: true},
 	{Name: "prose", Rule: "#Prose", Dimension: "prose", Of: Servers, NeedsLive: true},
 	{Name: "config", Rule: "#Config", Dimension: "config", Of: Configs, Whole: true},
 	{Name: "call", Rule: "#Call", Dimension: "calls", Of: Calls, NeedsLive: true},

@@ -27,7 +27,7 @@ func (s *server) prose() (items []Item) {
 	live := s.surfaces[Live]
 	add(s, "instructions", "/instructions", live.instructions.decoded())
 	add(s, "serverInfo", "/serverInfo", live.info.decoded())
-	for _, l := range schemas.ListKinds {
+	for _, l := range schemas.PinnedKinds {
 		for _, e := range s.paired(l) {
 			add(e, l.Item, "", e.decoded(Live))
 		}

@@ -17,6 +17,8 @@ type server struct {
 	// launch, code and auth are what the facts say now, and approved is what the lock says of the same.
 	launch   *launch
 	approved approval
+	// hasUnrecorded is set if it has apps or extras of which the approval, or the facts, kept no record.
+	hasUnrecorded bool
 
 	entries  map[*schemas.ListKind][]*entry
 	selected map[selection][]Item
@@ -36,7 +38,18 @@ func newServer(target schemas.Target) *server {
 	s.approved = approval{facts: &facts.Approved, isRequired: target.Config != "" && facts.Launch.Reach() != "" && !facts.LockOptional}
 	s.selected = map[selection][]Item{}
 	s.surfaces[Declared] = newSurface(&facts.Declared)
-	s.surfaces[Approved] = newSurface(new(facts.Approved.Varying(s.varies(), facts.Live)))
+	approved := facts.Approved.Varying(s.varies(), facts.Live)
+	// What an older release did not record is neither new nor gone.
+	for _, kind := range []*schemas.ListKind{schemas.Apps, schemas.Extras} {
+		was, is := kind.In(&approved), kind.In(&facts.Live)
+		switch {
+		case approved.Lacking(schemas.RecordOfExtras):
+			*kind.Of(&approved), s.hasUnrecorded = is, s.hasUnrecorded || is != nil && len(is.Items) > 0
+		case facts.Live.Lacking(schemas.RecordOfExtras):
+			s.hasUnrecorded = s.hasUnrecorded || was != nil && len(was.Items) > 0
+		}
+	}
+	s.surfaces[Approved] = newSurface(&approved)
 	s.surfaces[Live] = newSurface(&facts.Live)
 	return s
 }
@@ -67,9 +80,9 @@ func listsOf(kind *Kind) []*schemas.ListKind {
 	case "arg":
 		return []*schemas.ListKind{schemas.Tools}
 	case "prose":
-		return schemas.ListKinds
+		return schemas.PinnedKinds
 	}
-	return slices.DeleteFunc(slices.Clone(schemas.ListKinds), func(l *schemas.ListKind) bool { return l.Item != kind.Name })
+	return slices.DeleteFunc(slices.Clone(schemas.PinnedKinds), func(l *schemas.ListKind) bool { return l.Item != kind.Name })
 }
 
 func (s *server) Lists(kind *Kind) bool {
@@ -144,6 +157,8 @@ func (s *server) Field(name string) any {
 		return s.pairedCode().isUnrecorded
 	case "settingsUnrecorded":
 		return slices.ContainsFunc(form.SortedNames(s.launch.Settings), s.isUnrecordedSetting)
+	case "extrasUnrecorded":
+		return s.hasUnrecorded
 	case "failedLists":
 		return s.failedLists()
 	case "fileChanges":
@@ -169,7 +184,7 @@ func (s *server) Field(name string) any {
 
 func (s *server) failedLists() (failed []string) {
 	live := s.surfaces[Live].Surface
-	for _, kind := range schemas.ListKinds {
+	for _, kind := range schemas.PinnedKinds {
 		method, list := string(kind.Method), kind.In(live)
 		switch {
 		case len(s.surfaces[Approved].definitions(kind)) == 0:
@@ -224,7 +239,7 @@ func (s *server) maskDiffers(approved, live *definition) bool {
 }
 
 func (s *server) unreviewed() (names []string) {
-	for _, l := range schemas.ListKinds {
+	for _, l := range schemas.PinnedKinds {
 		for _, e := range s.paired(l) {
 			if len(e.unreviewed()) > 0 {
 				names = append(names, e.name)

@@ -54,7 +54,7 @@ func (s *surface) fault() error {
 			return d.err
 		}
 	}
-	for _, l := range schemas.ListKinds {
+	for _, l := range schemas.PinnedKinds {
 		for _, d := range s.listed[l] {
 			if d.err != nil {
 				return fmt.Errorf("%s %q: %w", l.Item, d.Name, d.err)

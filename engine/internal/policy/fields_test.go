@@ -30,7 +30,7 @@ func richServer(name string) schemas.Target {
 		return schemas.Surface{
 			State: schemas.Read, Source: "file", Format: "listing", Protocol: protocol, SelfPublished: true, Views: []string{"claude"},
 			ServerInfo: text(`{"name":"` + protocol + `"}`), Version: text(`"1"`), Instructions: text(`"Be brief."`), Hashes: []schemas.Definition{text(`"aa"`)},
-			Tools: list, Resources: list, Templates: list, Prompts: list, Skills: list, Unanswered: []string{"x/list"}, PackageVersions: []string{"1"},
+			Tools: list, Resources: list, Templates: list, Prompts: list, Skills: list, Apps: list, Extras: list, Unanswered: []string{"x/list"}, PackageVersions: []string{"1"},
 		}
 	}
 	approved := surface("2025-06-18", `{"description":"approved","annotations":{"readOnlyHint":true},"inputSchema":{"properties":{"a":{"maximum":1},"gone":{}}}}`)

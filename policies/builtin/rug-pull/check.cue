@@ -73,11 +73,16 @@ checks: "rug-pull": {
 		when:        server.fromConfig && server.settingsUnrecorded
 		message:     "its approval is from a release that did not record the settings outside its entry, such as passEnv; renew it with `mcppol approve`"
 	}
+	gaps: "extras-unrecorded": rule.#Server & {
+		server:  _
+		when:    server.extrasUnrecorded
+		message: "its approval, or its facts, are from a release that did not record apps, or what else a handshake and a list say; renew it with `mcppol approve`"
+	}
 	gaps: "approval-incomplete": rule.#Server & {
 		server: _
 		when:   len(_lacks) > 0
 		// Only a config's entry is held to its approved launch.
-		_lacks: [for record in server.lock.lacks if record != "outerSettings" && (record != "fields" || server.fromConfig) && (record != "tree" || server.codeUnrecorded) {_words[record]}]
+		_lacks: [for record in server.lock.lacks if record != "outerSettings" && record != "extras" && (record != "fields" || server.fromConfig) && (record != "tree" || server.codeUnrecorded) {_words[record]}]
 		_words: {
 			fields:     "the entry's other fields and settings"
 			masked:     "masked values"

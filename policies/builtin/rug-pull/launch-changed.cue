@@ -11,18 +11,18 @@ import (
 checks: "rug-pull": rules: "launch-changed": rule.#Server & {
 	severity:    "critical"
 	summary:     "A config entry starts or reaches its server differently than was approved."
-	details:     "Every field of the entry is compared as written, known or not, and so are its file's MCP settings and whatever is masked. A changed entry is neither started nor contacted. What a variable holds is not compared."
+	details:     "Every field of the entry is compared as written, known or not, and so are its file's MCP settings and whatever is masked. A changed entry is neither started nor contacted, and the guard holds a command line to the approved one too. What a variable holds is not compared."
 	remedy:      "review the entry, then accept it with `mcppol approve`"
 	beforeStart: true
 	server:      _
-	when:        server.fromConfig && len(each) > 0
+	when:        (server.fromConfig || server.launch.guarded && server.lock.launchVersion > 0) && len(each) > 0
 
 	let was = server.lock.launch
 	let now = server.launch
 	let since = [if server.lock.launchVersion == 0 {"was never approved"}, "modified since version \(server.lock.launchVersion)"][0]
 
 	// An approval that lacks the other fields pins the parts below, and the few masked values of which it has digests.
-	_others: [for c in server.launchChanges if server.lock.hasEntry && !list.Contains(server.lock.lacks, "fields") || c.masked && c.how != "added" {c}]
+	_others: [for c in server.launchChanges if server.fromConfig && server.lock.hasEntry && !list.Contains(server.lock.lacks, "fields") || c.masked && c.how != "added" {c}]
 
 	each: [for part, differs in {
 		command: was.command != now.command

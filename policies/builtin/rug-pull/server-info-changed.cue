@@ -9,7 +9,7 @@ import (
 checks: "rug-pull": rules: "server-info-changed": rule.#Server & {
 	severity: "high"
 	summary:  "What the server says of itself has a new or changed field."
-	details:  "Hosts may show a server's name, title and description to the model. Its version and its _meta change with every release, and are not pinned."
+	details:  "Hosts may show a server's name, title and description to the model. Its version and its _meta change with every release, so only their words are pinned, by extra-changed."
 	remedy:   _approveAgain
 	server:   _
 	given:    server.lock.hasEntry && !list.Contains(server.lock.lacks, "serverInfo")

@@ -9,7 +9,7 @@ import (
 checks: "rug-pull": rules: "skill-changed": rule.#Skill & {
 	severity: "high"
 	summary:  "A skill is new or has changed since the approval."
-	details:  "A host puts a skill's name and description before the model. Only its listing is seen: mcppol never reads the files behind it."
+	details:  "A host puts a skill's name and description before the model. eval sees only its listing, and the guard holds its files to the digests there."
 	message:  "is new since the approval"
 	remedy:   _approveAgain
 	compares: "approved"

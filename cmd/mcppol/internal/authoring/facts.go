@@ -87,7 +87,7 @@ func (e example) approval(ctx context.Context) schemas.Surface {
 			d.Version = 1
 		}
 	}
-	for _, kind := range schemas.ListKinds {
+	for _, kind := range schemas.PinnedKinds {
 		list := kind.In(&approved)
 		if list == nil {
 			continue

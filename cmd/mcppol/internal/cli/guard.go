@@ -56,7 +56,7 @@ func (a *app) guard() *cobra.Command {
 			}
 			options.FromHost, options.ToHost, options.Stderr = cmd.InOrStdin(), a.stdout, a.stderr
 			// A user has a guard running for each server, all day.
-			options.Judged = gcpace.Shrink
+			options.Tidy = gcpace.Shrink
 			return guard.Run(cmd.Context(), request, options)
 		},
 	}

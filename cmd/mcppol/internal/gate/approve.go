@@ -100,7 +100,7 @@ func (r *Run) reviewApproval(ctx context.Context, approval lock.Update, before, 
 	if err != nil {
 		return nil, err
 	}
-	review.Notes = append(review.Notes, caveats(approval.Servers)...)
+	review.Notes = append(review.Notes, caveats(approval.Servers, after)...)
 	return review, nil
 }
 
@@ -192,12 +192,15 @@ func hasTool(s *schemas.Server, name string) bool {
 }
 
 // caveats says which servers will not pass although they are approved.
-func caveats(servers []schemas.Target) (notes []string) {
+func caveats(servers []schemas.Target, approved *lock.Lock) (notes []string) {
 	for _, target := range servers {
 		if places := target.Server.Live.Unsteady; len(places) > 0 {
 			places, _ := json.Marshal(slices.Concat(target.Server.Launch.Varies(), places)) // They are strings.
 			notes = append(notes, fmt.Sprintf("%s differs between two starts, so it will not pass; if that is harmless, add this to mcppol.cue and approve again: servers: %[1]q: varies: %s",
 				target.Name, strings.ReplaceAll(string(places), `","`, `", "`)))
+		}
+		if kept, typed := approved.Approved(target.Name).ApprovedLaunch().Reach(), target.Server.Launch.Reach(); kept != typed && typed != "" && kept != "" {
+			notes = append(notes, fmt.Sprintf("the approved launch of %s is still %s, and the guard starts no other; if no config has it any more, delete its entry from the lock", target.Name, kept))
 		}
 		if code := target.Server.Code; code != nil && code.Uncertain != "" {
 			notes = append(notes, fmt.Sprintf("only the guard can hold %s to its approved code: %s", target.Name, code.Uncertain))

@@ -94,7 +94,7 @@ func TestADiffSaysWhatAnEditedLockLetsThrough(t *testing.T) {
 	} {
 		p.want(p.diff(lockOf(2, launch, code, auth, info), edited), "exit 1", want)
 	}
-	p.want(p.diff("", lockOf(1)), "exit 1", "the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer, tree, outerSettings")
+	p.want(p.diff("", lockOf(1)), "exit 1", "the new approval of notes is from an older release, and lacks: fields, masked, code, serverInfo, skills, issuer, tree, outerSettings, extras")
 	p.want(p.diff(`{"version": 2, "servers": {}, "bundles": {"a@v1": "x", "b@v1": "x"}}`, `{"version": 2, "servers": {}, "bundles": {"b@v1": "y", "c@v1": "y"}}`),
 		"exit 1", "the bundle b@v1 is now pinned at y, and was at x", "the bundle c@v1 is newly pinned, at y", "the bundle a@v1 is no longer pinned")
 }

@@ -77,6 +77,8 @@ type Purpose struct {
 	writesLock bool
 	// isForOne marks a command that takes a single server.
 	isForOne bool
+	// lasts marks a run of which a user has many all day, so it reads no more of the lock than it needs.
+	lasts bool
 }
 
 // The purposes.
@@ -186,8 +188,16 @@ func (r *Run) openLock() {
 		mustExist = !r.purpose.writesLock
 	}
 	if _, err := os.Lstat(r.lockPath); mustExist || !errors.Is(err, fs.ErrNotExist) {
-		r.lock = collectors.ReadLock(r.lockPath, folder.Open)
+		r.lock = r.readLock(folder)
 	}
+}
+
+func (r *Run) readLock(folder config.Folder) *lock.Lock {
+	if !r.purpose.lasts {
+		return collectors.ReadLock(r.lockPath, folder.Open)
+	}
+	isOther := func(s collectors.Server) bool { return r.request.Name != "" && s.Name != r.request.Name }
+	return collectors.ReadLockFor(r.lockPath, folder.Open, slices.DeleteFunc(slices.Clone(r.config.Servers), isOther))
 }
 
 // begin starts the engine on the config's terms and the flags'.

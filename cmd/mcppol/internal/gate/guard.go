@@ -10,12 +10,13 @@ import (
 
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/collectors/mcp"
+	"mcppol.dev/mcppol/collectors/web"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
 
 // Guarding holds one server to its approval for as long as a host talks to it.
-var Guarding = Purpose{objection: (*Run).vetForGuard, needsDeclarations: true, isForOne: true}
+var Guarding = Purpose{objection: (*Run).vetForGuard, needsDeclarations: true, isForOne: true, lasts: true}
 
 // vetForGuard differs from `eval` in that a server must be approved, since there would be nothing to hold it to.
 func (r *Run) vetForGuard(ctx context.Context, target schemas.Target) string {
@@ -142,6 +143,13 @@ func (g *Guard) Terms(ctx context.Context) *Terms {
 		return g.terms
 	}
 	run, server, err := g.open(ctx)
+	// A checkout takes each file away before it writes it anew. Whoever waits for the terms meanwhile is only delayed.
+	isBroken := func() bool { return err != nil || run.lock.Approved(g.name).State != schemas.Read }
+	wasWhole := g.terms.fault == nil && g.terms.run.lock.Approved(g.name).State == schemas.Read
+	for pause := rewriteTime / 64; wasWhole && isBroken() && pause < rewriteTime && web.Pause(ctx, pause); pause *= 2 {
+		now = g.request.now()
+		run, server, err = g.open(ctx)
+	}
 	if err != nil {
 		g.watch = newWatch(g.watch.paths, now, g.request.now())
 		if g.terms.fault == nil || g.terms.fault.Error() != err.Error() {

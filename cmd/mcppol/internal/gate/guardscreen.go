@@ -20,6 +20,8 @@ type Ruling struct {
 	Names map[*schemas.ListKind][]string
 	// Unread is set if the results gave no facts, so that no part of them may be passed on.
 	Unread bool
+	// Approved is what the lock has for the host's view.
+	Approved schemas.Surface
 
 	judge *engine.Run
 	calls *engine.Calls
@@ -36,8 +38,9 @@ func (g *Guard) Screen(ctx context.Context, terms *Terms, session *mcp.Session, 
 
 	var shown schemas.Surface
 	live.Views, shown = viewOf(session.ClientName(), approved)
+	ruling.Approved = shown
 	standIns := map[string]bool{}
-	for _, kind := range schemas.ListKinds {
+	for _, kind := range schemas.PinnedKinds {
 		list, standIn := kind.Of(live), kind.In(&shown)
 		standIns[string(kind.Method)] = *list == nil
 		switch {
@@ -91,4 +94,9 @@ func viewOf(client string, approved schemas.Surface) ([]string, schemas.Surface)
 // Call returns why a call to a tool that is not withheld must not be made, or nothing. The tool is one of Names.
 func (r *Ruling) Call(ctx context.Context, tool, inputSchema, arguments string) (refusals, warnings []engine.Refusal) {
 	return r.judge.ScreenCall(ctx, r.calls, tool, inputSchema, json.RawMessage(arguments))
+}
+
+// Converted returns a call's arguments with the strings that hold other values converted, where only that fits the schema.
+func (r *Ruling) Converted(inputSchema, arguments string) string {
+	return r.calls.Converted(inputSchema, arguments)
 }

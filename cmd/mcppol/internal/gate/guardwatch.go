@@ -16,6 +16,8 @@ const (
 	lookInterval = 5 * time.Millisecond
 	// mendInterval is how often broken terms are opened again, since what mends them may be a file that is not watched.
 	mendInterval = 10 * time.Second
+	// rewriteTime is about how long a file may be missing or cut short while it is being replaced.
+	rewriteTime = 2 * time.Second
 	// clockTick is how far a file's time may lag behind the clock.
 	clockTick = 20 * time.Millisecond
 )

@@ -1,11 +1,13 @@
 // Package guard relays messages between a host and one server, and keeps from the host whatever the gate refuses.
 //
 //	host.go     takes each message from the host, and decides who deals with it
-//	server.go   forwards requests, and takes what the server says of its own accord
+//	server.go   forwards requests, and brings back their replies
+//	unasked.go  decides on what the server says or asks of its own accord
 //	session.go  passes the host's handshake on, judges the answer, and replaces a session that is lost
 //	lists.go    keeps the lists fresh, and answers the host's requests for them
 //	verdict.go  has the gate judge a session and its lists, and tells the host of changes
-//	uses.go     decides on calls, reads and the like
+//	uses.go     decides on calls and prompts
+//	reads.go    decides on resources, apps and skills, and holds what comes back to their approval
 //
 // The host never gets a list from the server: the guard fetches it under ids of its own, and answers from what was judged.
 // A request that the guard judges is sent in the session whose lists it was judged by, or not at all.
@@ -19,6 +21,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
@@ -46,8 +49,8 @@ type Options struct {
 	Observe bool
 	// Log names the file to which decisions are appended, or is "".
 	Log string
-	// Judged, if set, is called soon after a new verdict has been reached, which leaves much garbage.
-	Judged func()
+	// Tidy, if set, is called in the first quiet moment after a new verdict or large messages, which leave much garbage.
+	Tidy func()
 }
 
 // relay stands between one host and one server.
@@ -71,10 +74,21 @@ type relay struct {
 	session, latest *mcp.Session
 	// opening is closed once the host's latest handshake has been answered.
 	opening chan struct{}
-	// subscription is the id of the guard's own, or "".
-	subscription string
+	// subscription is the guard's own, or nil.
+	subscription *subscription
 	lists        map[*schemas.ListKind]*listState
 	verdict      *verdict
+	// standing holds the requests whose effect lasts for a session, so that they can be made again in the next.
+	standing map[string]mcp.Message
+	// nextReopening is when a lost session may next be replaced for their sake alone.
+	nextReopening time.Time
+	// asked holds the server's requests that the host has yet to answer, by the key of the id that the host was given.
+	asked map[string]question
+	// tasks holds the tool of each task that an allowed call has begun.
+	tasks map[string]string
+
+	// traffic counts the bytes that have passed, calls the calls that were sent, and posting the messages that are on their way.
+	traffic, calls, posting atomic.Int64
 }
 
 // Run guards the request's server until the host or the server ends. Nothing that it started outlives it.
@@ -98,6 +112,7 @@ func start(ctx context.Context, request gate.Request, options Options) (*relay, 
 	r := &relay{
 		Options: options, gate: g, journal: journal, timeout: cmp.Or(request.Timeout, defaultTimeout),
 		open: map[string]*exchange{}, lists: map[*schemas.ListKind]*listState{},
+		standing: map[string]mcp.Message{}, asked: map[string]question{}, tasks: map[string]string{},
 	}
 	for _, kind := range schemas.ListKinds {
 		r.lists[kind] = &listState{fetching: make(chan struct{}, 1)}
@@ -119,8 +134,17 @@ func start(ctx context.Context, request gate.Request, options Options) (*relay, 
 	for _, refusal := range refusals {
 		r.journal.tell("would not start it: %s", explained(refusal))
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.connection, r.latest = connection, connection.Sessionless()
 	return r, nil
+}
+
+// connected returns nil while a server speaks before its start has been completed.
+func (r *relay) connected() *collectors.Connection {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.connection
 }
 
 func (r *relay) run() error {
@@ -147,7 +171,7 @@ func (r *relay) windDown(err error) {
 		return
 	}
 	deadline := time.Now().Add(lastReplies)
-	for r.owesHost() && time.Now().Before(deadline) {
+	for (r.owesHost() || r.posting.Load() > 0) && time.Now().Before(deadline) {
 		time.Sleep(5 * time.Millisecond)
 	}
 	// A reply may be on its way out. If the host no longer reads, that is given up at the deadline.
@@ -166,6 +190,7 @@ func (r *relay) toHost(text string) {
 }
 
 func (r *relay) write(text string) {
+	r.traffic.Add(int64(len(text)))
 	if _, err := io.WriteString(r.ToHost, text+"\n"); err != nil {
 		r.end(errHostLeft)
 	}

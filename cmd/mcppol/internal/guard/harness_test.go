@@ -23,7 +23,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
-	"mcppol.dev/mcppol/collectors"
 )
 
 const (
@@ -56,7 +55,7 @@ func TestMain(m *testing.M) {
 		_, _ = io.Copy(os.Stdout, script)
 		return
 	}
-	os.Exit(collectors.Main(m.Run))
+	os.Exit(m.Run())
 }
 
 func replyText(id, outcome, value string) string {
@@ -133,22 +132,13 @@ func (s *script) received(method string) (texts []string) {
 	return texts
 }
 
-func (s *script) serve(listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			defer conn.Close()
-			lines := bufio.NewScanner(conn)
-			for lines.Buffer(nil, 1<<20); lines.Scan(); {
-				s.mu.Lock()
-				s.latest = conn
-				s.mu.Unlock()
-				fmt.Fprintln(conn, s.reply(lines.Text()))
-			}
-		}()
+func (s *script) serve(conn net.Conn) {
+	lines := bufio.NewScanner(conn)
+	for lines.Buffer(nil, 1<<20); lines.Scan(); {
+		s.mu.Lock()
+		s.latest = conn
+		s.mu.Unlock()
+		fmt.Fprintln(conn, s.reply(lines.Text()))
 	}
 }
 
@@ -189,20 +179,32 @@ type world struct {
 
 func newWorld(t testing.TB) *world {
 	w := &world{TB: t, dir: t.TempDir(), server: newScript()}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go w.server.serve(listener)
-	self, _ := os.Executable()
-	w.entry = fmt.Sprintf(`command: %q, args: ["bridge", %q], env: GORACE: "atexit_sleep_ms=0"`, self, listener.Addr())
-	w.configure("")
+	w.bridge(w.server.serve)
 	w.request = gate.Request{Configs: []string{w.path("mcppol.cue")}, Trust: true, Logger: hclog.NewNullLogger()}
 	w.request.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	// Files that seem to have been written a moment ago would be read again.
 	w.passTime()
 	return w
+}
+
+// bridge makes the server a stdio one, each start of which is a connection that serve is given.
+func (w *world) bridge(serve func(net.Conn)) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		w.Fatal(err)
+	}
+	w.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer conn.Close()
+				serve(conn)
+			}()
+		}
+	}()
+	self, _ := os.Executable()
+	w.entry = fmt.Sprintf(`command: %q, args: ["bridge", %q], env: GORACE: "atexit_sleep_ms=0", sandbox: "off"`, self, listener.Addr())
+	w.configure("")
 }
 
 // passTime has a guard look at its files again.

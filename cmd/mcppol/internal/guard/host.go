@@ -27,9 +27,19 @@ const (
 // readHost deals with the host's messages until they end, and then calls ended.
 func (r *relay) readHost(from io.Reader, ended func(error)) {
 	var err error
-	next, _ := iter.Pull(func(yield func(mcp.Message) bool) {
-		err = mcp.ReadMessages(from, func(message mcp.Message) { yield(message) })
+	var latest mcp.Message
+	// The message is handed over beside the iterator, which would hold on to it, however large, until the next one came.
+	pull, _ := iter.Pull(func(yield func(struct{}) bool) {
+		err = mcp.ReadMessages(from, func(message mcp.Message) {
+			latest = message
+			yield(struct{}{})
+		})
 	})
+	next := func() (message mcp.Message, ok bool) {
+		_, ok = pull()
+		message, latest = latest, mcp.Message{}
+		return message, ok
+	}
 	r.takeTurns(next, func() { ended(err) })
 }
 
@@ -66,8 +76,10 @@ func init() {
 		mcpgo.MethodToolsCall:           (*relay).call,
 		mcpgo.MethodSubscriptionsListen: (*relay).listen,
 		mcpgo.MethodPromptsGet:          (*relay).getPrompt,
-		mcpgo.MethodResourcesRead:       (*relay).useResource,
+		mcpgo.MethodResourcesRead:       (*relay).read,
+		methodDirectoryRead:             (*relay).readDirectory,
 		mcpgo.MethodResourcesSubscribe:  (*relay).useResource,
+		mcpgo.MethodTasksResult:         (*relay).useTask,
 		mcpgo.MethodCompletionComplete:  (*relay).complete,
 		mcpgo.MethodSkillsGet:           (*relay).getSkill,
 	}
@@ -78,6 +90,7 @@ func init() {
 
 // fromHost returns the work that a message calls for. A request is open by then, so a cancellation finds it.
 func (r *relay) fromHost(message mcp.Message) (work func()) {
+	r.traffic.Add(int64(len(message.Text)))
 	fault := faultOf(message)
 	if fault == nil && message.IsRequest() {
 		if x := r.begin(message); x != nil {
@@ -88,6 +101,8 @@ func (r *relay) fromHost(message mcp.Message) (work func()) {
 	switch {
 	case fault != nil:
 		return func() { r.turnAway(message, fault) }
+	case message.Method == "":
+		return func() { r.answerServer(message) }
 	case message.Method == mcpgo.MethodNotificationCancelled:
 		return func() { r.cancel(message) }
 	}
@@ -129,7 +144,7 @@ func (r *relay) turnAway(message mcp.Message, fault error) {
 		r.pass(message)
 	case message.ID != "" && message.Method == "":
 		// It was the reply to a request of the server's.
-		r.pass(failure)
+		r.answerServer(failure)
 	default:
 		r.toHost(failure.Text)
 	}
@@ -157,15 +172,27 @@ func (r *relay) cancel(notification mcp.Message) {
 	session := x.sentIn
 	r.mu.Unlock()
 	if session != nil {
-		_ = session.Notify(notification) // The request has ended for the host either way.
+		// The request has ended for the host either way.
+		r.post(session, notification, nil)
 	}
 }
 
 // pass sends the server a message to which the guard awaits no reply. A server that minds its loss fails the request that depends on it.
 func (r *relay) pass(message mcp.Message) {
 	_, latest := r.sessions()
-	_ = latest.Notify(message)
+	r.post(latest, message, nil)
 	if message.Method == mcpgo.MethodNotificationInitialized {
 		latest.Listen()
 	}
+}
+
+// post sends such a message, and holds up no other. If it is lost, failed is called unless it is nil.
+func (r *relay) post(session *mcp.Session, message mcp.Message, failed func(error)) {
+	r.posting.Add(1)
+	session.Post(message, func(err error) {
+		defer r.posting.Add(-1)
+		if err != nil && failed != nil {
+			failed(err)
+		}
+	})
 }

@@ -1,9 +1,10 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ type listState struct {
 	stamp   mcp.Stamp
 	fetched time.Time
 	terms   *gate.Terms
+	// cost is how long it took, and calls how many had been answered when it began.
+	cost  time.Duration
+	calls int64
 	// told is the digest of what the host last learnt of the list, or nil. serving counts its open requests for it.
 	told    *digest
 	serving int
@@ -37,26 +41,53 @@ type listState struct {
 type list struct {
 	*mcp.List
 	named map[string][]int
+	// made marks the resources that have appeared after a call.
+	made map[string]bool
 }
 
-func newList(fetched *mcp.List) *list {
-	l := &list{List: fetched, named: map[string][]int{}}
+// newList takes the one before it, which may be nil, and whether a call has been made since that.
+func newList(fetched *mcp.List, earlier *list, followsCall bool) *list {
+	l := &list{List: fetched, named: map[string][]int{}, made: map[string]bool{}}
+	earlier = cmp.Or(earlier, new(list))
 	for i, entry := range fetched.Entries {
 		l.named[entry.Name] = append(l.named[entry.Name], i)
+		if fetched.Kind == schemas.Resources && (earlier.made[entry.Name] || followsCall && earlier.named[entry.Name] == nil) {
+			l.made[entry.Name] = true
+		}
 	}
 	return l
 }
 
-func (r *relay) isFresh(state *listState, session *mcp.Session, terms *gate.Terms) bool {
+// freshness says which list will do for a request.
+type freshness int
+
+const (
+	// asListed takes any list of the session, as a later page must.
+	asListed freshness = iota
+	fresh
+	anew
+)
+
+// listingShare is the inverse of the most time that the guard spends on keeping a long list of resources fresh.
+const listingShare = 20
+
+func (r *relay) willDo(kind *schemas.ListKind, wanted freshness, session *mcp.Session, terms *gate.Terms) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return state.stamp.HoldsIn(session) && state.terms == terms && time.Since(state.fetched) < maxAge
+	state := r.lists[kind]
+	if wanted == anew || state.stamp.Session != session || session.HasEnded() {
+		return false
+	}
+	age := time.Since(state.fetched)
+	// A read brings no definition with it, and a list of many pages may change faster than it can be fetched.
+	isTooCostly := kind == schemas.Resources && len(state.list.Pages) > 1 && age < listingShare*state.cost
+	return wanted == asListed || isTooCostly || state.stamp.HoldsIn(session) && state.terms == terms && age < maxAge
 }
 
-// refresh sees that the guard has a fresh list of a session, fetched for the sake of a request. If anew is set, it is fetched in any case.
-func (r *relay) refresh(x *exchange, session *mcp.Session, kind *schemas.ListKind, terms *gate.Terms, anew bool) error {
+// refresh sees that the guard has a fresh list of a session, fetched for the sake of a request.
+func (r *relay) refresh(x *exchange, session *mcp.Session, kind *schemas.ListKind, terms *gate.Terms, wanted freshness) error {
 	state := r.lists[kind]
-	if !anew && r.isFresh(state, session, terms) {
+	if r.willDo(kind, wanted, session, terms) {
 		return nil
 	}
 	ctx, cancel := r.bounded(x.ctx)
@@ -67,22 +98,16 @@ func (r *relay) refresh(x *exchange, session *mcp.Session, kind *schemas.ListKin
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if !anew && r.isFresh(state, session, terms) {
+	if r.willDo(kind, wanted, session, terms) {
 		return nil
 	}
 	r.subscribe(session, x.request)
 	meta := x.request.Identity()
-	if anew {
+	if wanted == anew {
 		meta = gjson.Get(x.request.Params, "_meta").Raw
 	}
-	fetched, err := session.List(ctx, kind, meta)
-	for round := 1; err == nil && fetched.HasChanged(); round++ {
-		if round == mcp.MaxRounds {
-			err = fmt.Errorf("the server said that the list changed during each of %d listings", mcp.MaxRounds)
-			break
-		}
-		fetched, err = session.List(ctx, kind, meta)
-	}
+	began, calls := time.Now(), r.callsAnswered()
+	fetched, err := fetch(ctx, session, kind, meta)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -92,10 +117,30 @@ func (r *relay) refresh(x *exchange, session *mcp.Session, kind *schemas.ListKin
 		return err
 	}
 	if state.list == nil || !state.list.Equal(fetched) {
-		state.list = newList(fetched)
+		state.list = newList(fetched, state.list, r.calls.Load() > state.calls)
 	}
 	state.stamp, state.fetched, state.terms = fetched.Stamp, time.Now(), terms
+	state.cost, state.calls = time.Since(began), calls
 	return nil
+}
+
+// callsAnswered leaves out those that are still open, since they may yet make something.
+func (r *relay) callsAnswered() int64 {
+	open := slices.DeleteFunc(r.openRequests(), func(x *exchange) bool { return x.request.Method != mcpgo.MethodToolsCall })
+	return max(0, r.calls.Load()-int64(len(open)))
+}
+
+// fetch lists again while the server says that the list has changed, and it really has.
+// The last listing is the one that is judged and shown, so a server that never keeps still gets no further by that.
+func fetch(ctx context.Context, session *mcp.Session, kind *schemas.ListKind, meta string) (*mcp.List, error) {
+	fetched, err := session.List(ctx, kind, meta)
+	for round := 1; err == nil && kind != schemas.Resources && fetched.HasChanged() && round < mcp.MaxRounds; round++ {
+		earlier := fetched
+		if fetched, err = session.List(ctx, kind, meta); err == nil && fetched.Equal(earlier) {
+			break
+		}
+	}
+	return fetched, err
 }
 
 // list answers the host's request for a page. The first has the whole list fetched, and the others come from that.
@@ -103,7 +148,11 @@ func (r *relay) list(x *exchange, kind *schemas.ListKind) {
 	cursor := gjson.Get(x.request.Params, "cursor")
 	r.countServing(kind, 1)
 	defer r.countServing(kind, -1)
-	v, err := r.verdictFor(x, cursor.Str == "", only(kind))
+	wanted := asListed
+	if cursor.Str == "" {
+		wanted = anew
+	}
+	v, err := r.verdictFor(x, wanted, only(kind))
 	if refusal, is := errors.AsType[*mcp.Refusal](err); is && refusal.Object != "" && !errors.Is(err, mcp.ErrSessionLost) {
 		r.answer(x, mcp.ErrorReply(x.request.ID, refusal.Object))
 		return
@@ -125,7 +174,7 @@ func (r *relay) list(x *exchange, kind *schemas.ListKind) {
 		r.answer(x, errorReply(x.request.ID, mcpgo.INVALID_PARAMS, "the cursor is not one of the current list's; ask for the first page"))
 		return
 	}
-	result := r.shownPage(v, l, number)
+	result := r.connection.WithoutCredentials(mcp.WithExtras(r.shownPage(v, l, number), kind, v.showsExtra))
 	if r.Observe {
 		result = l.Pages[number].Result
 	}
@@ -168,7 +217,7 @@ func (r *relay) shownPage(v *verdict, l *list, number int) string {
 	}
 	r.journal.record(decision{method: string(kind.Method), outcome: allowed, count: new(len(shown))})
 	isShortened := len(shown) < len(page.Entries)
-	return rewritten(page.Result, func(key, value string) string {
+	return mcp.Rewritten(page.Result, func(key, value string) string {
 		switch {
 		case key == kind.Key && isShortened:
 			return "[" + strings.Join(shown, ",") + "]"

@@ -117,7 +117,6 @@ func TestAListThatCannotBeReliedOnIsRefused(t *testing.T) {
 		`!{"jsonrpc":"2.0","id":ID,"result":` + honest + `,"result":` + poisoned + `}`,
 		`![{"jsonrpc":"2.0","id":ID,"result":` + poisoned + `}]`,
 		`!{"jsonrpc":"2.0","id":ID,"method":"ping","result":` + poisoned + `}`,
-		"!" + changed + "\n" + replyText("ID", "result", honest),
 	} {
 		w.server.set(map[string]string{"tools/list": honest})
 		h.lists(readTool, writeTool)

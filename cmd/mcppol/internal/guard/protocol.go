@@ -62,25 +62,3 @@ func checkKeys(object gjson.Result) error {
 	}
 	return nil
 }
-
-// rewritten returns an object with each value replaced by what edit makes of it, and left out if that is "".
-// Whatever is not changed stays as it was written.
-func rewritten(text string, edit func(key, value string) string) string {
-	parsed := gjson.Parse(text)
-	if !parsed.IsObject() {
-		return text
-	}
-	var members []string
-	changed := false
-	for key, value := range parsed.ForEach {
-		edited := edit(key.Str, value.Raw)
-		changed = changed || edited != value.Raw
-		if edited != "" {
-			members = append(members, key.Raw+":"+edited)
-		}
-	}
-	if !changed {
-		return text
-	}
-	return "{" + strings.Join(members, ",") + "}"
-}

@@ -7,8 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
+	"time"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/schemas"
@@ -17,7 +21,9 @@ import (
 // exchange is a request of the host's that has no answer yet.
 type exchange struct {
 	request mcp.Message
-	key     string
+	// judged is the request as it is sent, which for a call may have converted arguments.
+	judged mcp.Message
+	key    string
 	// ctx ends when the exchange does.
 	ctx    context.Context //nolint:containedctx // An exchange is a request.
 	cancel context.CancelFunc
@@ -25,11 +31,19 @@ type exchange struct {
 	// The rest belongs to the relay's mu. sentIn is set while the server owes a reply, and resent once the request has outlived a session.
 	sentIn *mcp.Session
 	resent bool
+	// use is set once the request has been allowed as a use of something that the server offers.
+	use *use
+}
+
+// use is an entry that a request uses, by the name that the server has for it. A URI that no list has is of no kind.
+type use struct {
+	kind *schemas.ListKind
+	name string
 }
 
 // begin opens an exchange. It returns nil if the id is in use.
 func (r *relay) begin(request mcp.Message) *exchange {
-	x := &exchange{request: request, key: mcp.IDKey(request.ID)}
+	x := &exchange{request: request, judged: request, key: mcp.IDKey(request.ID)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.open[x.key] != nil {
@@ -54,11 +68,20 @@ func (r *relay) finish(x *exchange) bool {
 
 // answer gives the host the one reply to a request.
 func (r *relay) answer(x *exchange, reply mcp.Message) {
+	text := reply.Text
+	// A result stays whole: it may be a file that the host writes back.
+	if !r.Observe && (reply.Result == "" || x.request.Method == mcpgo.MethodToolsCall && isToolError(reply.Result)) {
+		text = r.connection.WithoutCredentials(text)
+	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	if r.finish(x) {
-		r.write(reply.Text)
+		r.write(text)
 	}
+}
+
+func isToolError(result string) bool {
+	return strings.Contains(result, "isError") && gjson.Get(result, "isError").Bool()
 }
 
 func (r *relay) fail(x *exchange, cause error) {
@@ -76,9 +99,36 @@ func (r *relay) owesHost() bool {
 	return slices.ContainsFunc(r.openRequests(), func(x *exchange) bool { return x.request.Method != mcpgo.MethodSubscriptionsListen })
 }
 
-// forward sends a request to the server, whose reply then goes to the host untouched.
+// forward sends a request to the server, whose reply then goes to the host.
 func (r *relay) forward(x *exchange, session *mcp.Session, inputSchema string) {
-	r.send(x, session, inputSchema, func(reply mcp.Message) { r.answer(x, reply) })
+	r.send(x, session, inputSchema, func(reply mcp.Message) {
+		r.remember(x, reply)
+		r.answer(x, reply)
+	})
+}
+
+// remember notes what a request has left standing in the server.
+func (r *relay) remember(x *exchange, reply mcp.Message) {
+	request := x.request
+	if reply.Result == "" || request.Method == mcpgo.MethodToolsCall && !strings.Contains(request.Params, `"task"`) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch uri := gjson.Get(request.Params, "uri").Str; request.Method {
+	case mcpgo.MethodResourcesSubscribe:
+		r.standing["resource "+uri] = request
+	case mcpgo.MethodResourcesUnsubscribe:
+		delete(r.standing, "resource "+uri)
+	case mcpgo.MethodSetLogLevel:
+		r.standing["level"] = request
+	case mcpgo.MethodToolsCall:
+		if task := gjson.Get(reply.Result, "task.taskId").Str; task != "" && x.use != nil {
+			r.tasks[task] = x.use.name
+		}
+	case mcpgo.MethodTasksResult, mcpgo.MethodTasksCancel:
+		delete(r.tasks, gjson.Get(request.Params, "taskId").Str)
+	}
 }
 
 // send passes a request on in a session, unless it has been cancelled, and hands take the reply. It deals with any fault itself.
@@ -92,7 +142,7 @@ func (r *relay) send(x *exchange, session *mcp.Session, inputSchema string, take
 	if !isOpen {
 		return
 	}
-	session.Send(x.ctx, x.request, inputSchema, func(reply mcp.Message) {
+	session.Send(x.ctx, x.judged, inputSchema, func(reply mcp.Message) {
 		switch {
 		case x.ctx.Err() != nil:
 		case reply.Fault == nil || r.Observe && reply.Text != "":
@@ -110,11 +160,11 @@ func (r *relay) send(x *exchange, session *mcp.Session, inputSchema string, take
 func (r *relay) resend(x *exchange, lost *mcp.Session) {
 	r.mu.Lock()
 	again := x.resent
-	x.resent, x.sentIn = true, nil
+	x.resent, x.sentIn, x.use = true, nil, nil
 	r.mu.Unlock()
 	err := mcp.ErrSessionLost
 	if !again {
-		err = r.reopen(x.ctx, lost)
+		err = r.reopen(lost)
 	}
 	if err != nil {
 		r.fail(x, err)
@@ -126,13 +176,6 @@ func (r *relay) resend(x *exchange, lost *mcp.Session) {
 // bounded returns a context for what the guard asks on its own account.
 func (r *relay) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("the server did not answer within %s; raise --timeout if it is slow", r.timeout))
-}
-
-// fromServer takes a message that answers no request. A stray reply is dropped, since the host might take it for one that the guard gives.
-func (r *relay) fromServer(message mcp.Message) {
-	if !r.isForGuard(message) && (r.Observe || message.Method != "" && message.Fault == nil) {
-		r.toHost(message.Text)
-	}
 }
 
 // subscribe asks a stateless server to say when a list changes, since it tells only those who ask and the host may not.
@@ -147,7 +190,7 @@ func (r *relay) subscribe(session *mcp.Session, request mcp.Message) {
 		return
 	}
 	r.mu.Lock()
-	if r.subscription != "" {
+	if r.subscription != nil {
 		r.mu.Unlock()
 		return
 	}
@@ -155,22 +198,50 @@ func (r *relay) subscribe(session *mcp.Session, request mcp.Message) {
 		Notifications mcpgo.SubscriptionFilter `json:"notifications"`
 		Meta          json.RawMessage          `json:"_meta"`
 	}{filter, json.RawMessage(request.Identity())}))
-	r.subscription = listen.ID
+	own := &subscription{id: listen.ID, begun: make(chan struct{})}
+	own.markBegun = sync.OnceFunc(func() { close(own.begun) })
+	r.subscription = own
+	session.EndGap()
 	r.mu.Unlock()
 	ctx, cancel := context.WithCancel(r.life)
-	session.Send(ctx, listen, "", func(mcp.Message) {
+	go session.Send(ctx, listen, "", func(reply mcp.Message) {
 		cancel()
-		// However it ends, the next listing subscribes again.
+		// However it ends, the next listing subscribes again. A server that merely has no subscriptions has told all that it ever will.
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.subscription = ""
+		if reply.Error == "" || own.wasAcknowledged {
+			session.NoteGap()
+		}
+		r.subscription = nil
+		own.markBegun()
 	})
+	// A change between the listing and the start of the subscription would be lost.
+	select {
+	case <-own.begun:
+	case <-time.After(subscribeTime):
+	}
+}
+
+// subscribeTime is how long a listing waits for a server that may never acknowledge the subscription.
+const subscribeTime = 250 * time.Millisecond
+
+// subscription is the guard's own. wasAcknowledged belongs to the relay's mu.
+type subscription struct {
+	id              string
+	begun           chan struct{}
+	markBegun       func()
+	wasAcknowledged bool
 }
 
 // isForGuard reports whether a notification belongs to the guard's own subscription.
 func (r *relay) isForGuard(notification mcp.Message) bool {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	own := r.subscription
-	r.mu.Unlock()
-	return own != "" && notification.Meta(mcpgo.MetaKeySubscriptionID).String() == own
+	if own == nil || notification.Meta(mcpgo.MetaKeySubscriptionID).String() != own.id {
+		return false
+	}
+	own.wasAcknowledged = true
+	own.markBegun()
+	return true
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"time"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -55,6 +58,9 @@ func (r *relay) install(session *mcp.Session) error {
 		r.session.End()
 	}
 	r.session, r.latest = session, session
+	if !session.IsStateless() {
+		clear(r.standing)
+	}
 	return nil
 }
 
@@ -85,13 +91,14 @@ func (r *relay) showHandshake(x *exchange, session *mcp.Session, reply mcp.Messa
 	case v.ruling.Unread:
 		r.fail(x, errors.New(explained(v.whole[len(v.whole)-1])))
 	default:
-		r.answer(x, mcp.ResultReply(x.request.ID, v.shownHandshake(r.gate.Name())))
+		shown := mcp.WithExtras(v.shownHandshake(r.gate.Name()), nil, v.showsExtra)
+		r.answer(x, mcp.ResultReply(x.request.ID, r.connection.WithoutCredentials(shown)))
 	}
 }
 
 // shownHandshake returns the result less what is withheld. A host needs a serverInfo, so that gets a stand-in.
 func (v *verdict) shownHandshake(server string) string {
-	return rewritten(v.session.Result(), func(key, value string) string {
+	return mcp.Rewritten(v.session.Result(), func(key, value string) string {
 		switch {
 		case key == partInstructions && v.withholds(partInstructions), isListKey(key):
 			return ""
@@ -106,12 +113,8 @@ func (v *verdict) shownHandshake(server string) string {
 
 // shownMeta drops a serverInfo that is withheld, or is not the one that was judged.
 func (v *verdict) shownMeta(meta string) string {
-	judged := gjson.Get(v.session.Result(), partServerInfo)
-	if !judged.Exists() {
-		judged = gjson.Get(v.session.Result(), "_meta."+gjson.Escape(mcpgo.MetaKeyServerInfo))
-	}
-	return rewritten(meta, func(key, value string) string {
-		if key == mcpgo.MetaKeyServerInfo && (v.withholds(partServerInfo) || !schemas.SameJSON(value, judged.Raw)) {
+	return mcp.Rewritten(meta, func(key, value string) string {
+		if key == mcpgo.MetaKeyServerInfo && (v.withholds(partServerInfo) || !schemas.SameJSON(value, v.session.ServerInfo())) {
 			return ""
 		}
 		return value
@@ -160,18 +163,20 @@ func (r *relay) sessions() (open, latest *mcp.Session) {
 
 // reopen replaces an HTTP session that the server has forgotten, of which a host on stdio knows nothing.
 // It does nothing if another has already taken its place.
-func (r *relay) reopen(ctx context.Context, lost *mcp.Session) error {
+func (r *relay) reopen(lost *mcp.Session) error {
 	r.greeting.Lock()
 	defer r.greeting.Unlock()
 	if session, _ := r.sessions(); session != lost {
 		return nil
 	}
-	ctx, cancel := r.bounded(ctx)
+	// Others wait for the same session, so it does not end with the request that met the loss.
+	ctx, cancel := r.bounded(r.life)
 	defer cancel()
 	next, err := lost.Reopen(ctx)
 	if err != nil {
 		return err
 	}
+	r.restore(ctx, next)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.session != lost {
@@ -183,4 +188,31 @@ func (r *relay) reopen(ctx context.Context, lost *mcp.Session) error {
 		r.latest = next
 	}
 	return nil
+}
+
+// restore gives a new session the subscriptions and the log level of the last. The host may have missed an update meanwhile, so it is told of one.
+func (r *relay) restore(ctx context.Context, session *mcp.Session) {
+	r.mu.Lock()
+	requests := slices.Collect(maps.Values(r.standing))
+	r.mu.Unlock()
+	for _, request := range requests {
+		if err := session.Repeat(ctx, request); err != nil {
+			r.journal.tell("%s could not be made again in the new session: %s", request.Method, r.connection.Redact(err.Error()))
+		}
+		if request.Method == mcpgo.MethodResourcesSubscribe {
+			r.toHost(`{"jsonrpc":"2.0","method":"` + mcpgo.MethodNotificationResourceUpdated + `","params":{"uri":` + gjson.Get(request.Params, "uri").Raw + `}}`)
+		}
+	}
+}
+
+// keepSubscriptions replaces a lost session without waiting for a request, if the host is waiting to hear from it.
+func (r *relay) keepSubscriptions() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	session := r.session
+	if len(r.standing) == 0 || session == nil || !session.HasEnded() || time.Now().Before(r.nextReopening) {
+		return
+	}
+	r.nextReopening = time.Now().Add(firstRetry)
+	go r.reopen(session) //nolint:errcheck // If it fails, the next request says why.
 }

@@ -15,40 +15,49 @@ import (
 // addressed are the lists whose entries a URI can lead to.
 var addressed = []*schemas.ListKind{schemas.Resources, schemas.Templates, schemas.Skills}
 
-// uriRefusals returns why a URI may not be used, and the gate's name for the withheld entry that it leads to.
+// uriRefusals returns why a URI may not be used, and the withheld entry that it leads to.
 // One that nothing lists may be used, since a tool's result can link to it.
-func (v *verdict) uriRefusals(uri gjson.Result) (name string, _ []engine.Refusal) {
+func (v *verdict) uriRefusals(uri gjson.Result) (use, []engine.Refusal) {
 	if uri.Type != gjson.String {
-		return "", []engine.Refusal{{Summary: "The request names no URI."}}
+		return use{}, []engine.Refusal{{Summary: "The request names no URI."}}
 	}
 	if len(v.whole) > 0 {
-		return "", slices.Clone(v.whole)
+		return use{}, slices.Clone(v.whole)
 	}
 	isListed := false
 	for _, k := range addressed {
-		name = v.nameOf(k, uri.Str)
-		if name == "" {
+		if v.nameOf(k, uri.Str) == "" {
 			continue
 		}
 		isListed = true
-		if refusals := v.refusals(k, uri.Str); len(refusals) > 0 {
-			return name, refusals
+		if refusals := v.refusalsOfUse(k, uri.Str); len(refusals) > 0 {
+			return use{k, uri.Str}, refusals
 		}
 	}
 	if isListed || len(v.parts) == 0 {
-		return "", nil
+		return use{}, nil
 	}
 	for _, k := range addressed {
 		if v.lists[k] == nil {
 			continue
 		}
 		for _, entry := range v.lists[k].Entries {
-			if refusals := v.refusals(k, entry.Name); len(refusals) > 0 && leadsTo(uri.Str, k, entry.Name) {
-				return v.nameOf(k, entry.Name), refusals
+			if refusals := v.refusalsOfUse(k, entry.Name); len(refusals) > 0 && leadsTo(uri.Str, k, entry.Name) {
+				return use{k, entry.Name}, refusals
 			}
 		}
 	}
-	return "", nil
+	return use{}, nil
+}
+
+// refusalsOfUse leaves out, for a resource that a call has made, that it is new. Its definition is withheld all the same.
+func (v *verdict) refusalsOfUse(kind *schemas.ListKind, name string) []engine.Refusal {
+	refusals := v.refusals(kind, name)
+	isApproved := func(d schemas.Definition) bool { return d.Name == v.nameOf(kind, name) }
+	if len(refusals) == 0 || !v.lists[kind].made[name] || slices.ContainsFunc(v.approved(kind), isApproved) {
+		return refusals
+	}
+	return slices.DeleteFunc(refusals, func(refusal engine.Refusal) bool { return refusal.IsAboutApproval })
 }
 
 // leadsTo reports whether a server might take a URI for an entry's. It errs towards yes.

@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
@@ -44,28 +43,53 @@ func withoutDetails(refusals []engine.Refusal) []engine.Refusal {
 }
 
 func (r *relay) call(x *exchange) {
-	v, err := r.verdictFor(x, false, only(schemas.Tools))
+	v, err := r.verdictFor(x, fresh, only(schemas.Tools))
 	if err != nil {
 		r.refuseUnlisted(x, err)
 		return
 	}
 	tool := gjson.Get(x.request.Params, "name").Str
-	name := v.nameOf(schemas.Tools, tool)
 	refusals := v.entryRefusals(schemas.Tools, tool)
-	arguments := objectOrEmpty(gjson.Get(x.request.Params, "arguments"))
-
+	if len(refusals) > 0 {
+		r.settle(x, v, use{schemas.Tools, tool}, refusals, "")
+		return
+	}
 	// If namesakes were waived, the call must suit them all.
-	var inputSchema string
-	l := v.lists[schemas.Tools]
-	for _, position := range l.named[tool] {
-		inputSchema = objectOrEmpty(gjson.Get(l.Entries[position].JSON, "inputSchema"))
-		if len(refusals) == 0 {
+	var inputSchemas []string
+	for _, position := range v.lists[schemas.Tools].named[tool] {
+		inputSchemas = append(inputSchemas, objectOrEmpty(gjson.Get(v.lists[schemas.Tools].Entries[position].JSON, "inputSchema")))
+	}
+	name, arguments := v.nameOf(schemas.Tools, tool), objectOrEmpty(gjson.Get(x.request.Params, "arguments"))
+	judge := func(arguments string) (refusals []engine.Refusal) {
+		for i := 0; i < len(inputSchemas) && len(refusals) == 0; i++ {
 			var warnings []engine.Refusal
-			refusals, warnings = v.ruling.Call(x.ctx, name, inputSchema, arguments)
+			refusals, warnings = v.ruling.Call(x.ctx, name, inputSchemas[i], arguments)
 			r.journal.warnOfCall(name, warnings)
 		}
+		return refusals
 	}
-	r.settle(x, v, name, refusals, inputSchema)
+	// The rules have their say on the converted arguments, and those are what the server gets.
+	if refusals = judge(arguments); len(refusals) > 0 && refusals[0].Rule == "" {
+		if converted := v.ruling.Converted(inputSchemas[0], arguments); converted != arguments {
+			refusals = judge(converted)
+			if !r.Observe {
+				x.judged = x.request.With(x.request.ID, mcp.Rewritten(x.request.Params, replacing("arguments", converted)))
+			}
+		}
+	}
+	if len(refusals) == 0 || r.Observe {
+		r.calls.Add(1)
+	}
+	r.settle(x, v, use{schemas.Tools, tool}, refusals, inputSchemas[0])
+}
+
+func replacing(member, replacement string) func(key, value string) string {
+	return func(key, value string) string {
+		if key == member {
+			return replacement
+		}
+		return value
+	}
 }
 
 func objectOrEmpty(value gjson.Result) string {
@@ -78,12 +102,12 @@ func objectOrEmpty(value gjson.Result) string {
 func (r *relay) getPrompt(x *exchange) { r.usePrompt(x, gjson.Get(x.request.Params, "name").Str) }
 
 func (r *relay) usePrompt(x *exchange, name string) {
-	v, err := r.verdictFor(x, false, only(schemas.Prompts))
+	v, err := r.verdictFor(x, fresh, only(schemas.Prompts))
 	if err != nil {
 		r.refuseUnlisted(x, err)
 		return
 	}
-	r.settle(x, v, v.nameOf(schemas.Prompts, name), v.entryRefusals(schemas.Prompts, name), "")
+	r.settle(x, v, use{schemas.Prompts, name}, v.entryRefusals(schemas.Prompts, name), "")
 }
 
 func (r *relay) complete(x *exchange) {
@@ -95,69 +119,22 @@ func (r *relay) complete(x *exchange) {
 	}
 }
 
-func (r *relay) useResource(x *exchange) { r.useResources(x, gjson.Get(x.request.Params, "uri")) }
-
-func (r *relay) listen(x *exchange) {
-	uris := gjson.Get(x.request.Params, "notifications.resourceSubscriptions").Array()
-	if len(uris) == 0 {
-		_, latest := r.sessions()
-		r.forward(x, latest, "")
+// settle forwards a request in the session that it was judged for, or refuses it.
+func (r *relay) settle(x *exchange, v *verdict, used use, refusals []engine.Refusal, inputSchema string) {
+	if !r.decide(x, v.nameOf(used.kind, used.name), refusals) {
 		return
 	}
-	r.useResources(x, uris...)
+	// A subscription stays open all day, and gives the server no reason to ask anything.
+	if x.request.Method != mcpgo.MethodSubscriptionsListen {
+		r.allow(x, used)
+	}
+	r.forward(x, v.session, inputSchema)
 }
 
-func (r *relay) useResources(x *exchange, uris ...gjson.Result) {
-	// A server may never answer for a list that it does not advertise.
-	v, err := r.verdictFor(x, false, func(session *mcp.Session) []*schemas.ListKind {
-		return slices.DeleteFunc(slices.Clone(addressed), func(kind *schemas.ListKind) bool { return !session.Advertises(kind) })
-	})
-	if err != nil {
-		r.refuseUnlisted(x, err)
-		return
-	}
-	for _, uri := range uris {
-		if name, refusals := v.uriRefusals(uri); len(refusals) > 0 {
-			r.settle(x, v, name, withoutDetails(refusals), "")
-			return
-		}
-	}
-	r.settle(x, v, "", nil, "")
-}
-
-// getSkill lets through only the skill as it was listed, since the result repeats its definition.
-func (r *relay) getSkill(x *exchange) {
-	v, err := r.verdictFor(x, false, only(schemas.Skills))
-	if err != nil {
-		r.refuseUnlisted(x, err)
-		return
-	}
-	uri := gjson.Get(x.request.Params, "uri").Str
-	name := v.nameOf(schemas.Skills, uri)
-	if refusals := v.entryRefusals(schemas.Skills, uri); len(refusals) > 0 {
-		r.settle(x, v, name, refusals, "")
-		return
-	}
-	r.send(x, v.session, "", func(reply mcp.Message) {
-		l := v.lists[schemas.Skills]
-		isListed := func(position int) bool {
-			return schemas.SameJSON(l.Entries[position].JSON, gjson.Get(reply.Result, "skill").Raw)
-		}
-		var refusals []engine.Refusal
-		if reply.Error == "" && (checkParams(reply.Result) != nil || !slices.ContainsFunc(l.named[uri], isListed)) {
-			refusals = []engine.Refusal{{Summary: "The server gave another definition than it lists."}}
-		}
-		if r.decide(x, name, refusals) {
-			r.answer(x, reply)
-		}
-	})
-}
-
-// settle forwards a request in the session that it was judged for, or refuses it. The name is the gate's for what the request uses, or "".
-func (r *relay) settle(x *exchange, v *verdict, name string, refusals []engine.Refusal, inputSchema string) {
-	if r.decide(x, name, refusals) {
-		r.forward(x, v.session, inputSchema)
-	}
+func (r *relay) allow(x *exchange, used use) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	x.use = &used
 }
 
 // decide records the decision on a request, and reports whether it may pass. If not, the host has been told why.

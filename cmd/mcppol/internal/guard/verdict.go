@@ -67,6 +67,11 @@ func (v *verdict) refusalsOf(at part) []engine.Refusal { return slices.Concat(v.
 // withholds reports whether the instructions, or the serverInfo, are.
 func (v *verdict) withholds(member string) bool { return len(v.refusalsOf(part{of: member})) > 0 }
 
+// showsExtra reports whether one was judged under this very name, and passed.
+func (v *verdict) showsExtra(extra mcp.Extra) bool {
+	return slices.Contains(v.ruling.Names[schemas.Extras], extra.Name) && len(v.refusalsOf(part{of: string(schemas.Extras.Method), name: extra.Name})) == 0
+}
+
 // nameOf returns the gate's name for an entry, in which credentials are masked. It is "" for one that is not listed.
 func (v *verdict) nameOf(kind *schemas.ListKind, written string) string {
 	l, names := v.lists[kind], v.ruling.Names[kind]
@@ -84,20 +89,20 @@ func only(kind *schemas.ListKind) needs {
 }
 
 // verdictFor returns a verdict in which the lists that a request needs are fresh ones of the verdict's own session.
-func (r *relay) verdictFor(x *exchange, anew bool, needed needs) (*verdict, error) {
-	for range mcp.MaxRounds {
+func (r *relay) verdictFor(x *exchange, wanted freshness, needed needs) (*verdict, error) {
+	for round := range mcp.MaxRounds {
 		session, err := r.awaitSession(x)
 		if err != nil {
 			return nil, err
 		}
 		terms, kinds := r.gate.Terms(r.life), needed(session)
 		for i := 0; i < len(kinds) && err == nil; i++ {
-			if err = r.refresh(x, session, kinds[i], terms, anew); err != nil {
+			if err = r.refresh(x, session, kinds[i], terms, wanted); err != nil {
 				err = fmt.Errorf("%s: %w", kinds[i].Method, err)
 			}
 		}
-		if errors.Is(err, mcp.ErrSessionLost) {
-			if err := r.reopen(x.ctx, session); err != nil {
+		if errors.Is(err, mcp.ErrSessionLost) || round == 0 && mcp.MayBeLostSession(err) {
+			if err := r.reopen(session); err != nil {
 				return nil, err
 			}
 			continue
@@ -126,8 +131,8 @@ func (r *relay) verdictOn(terms *gate.Terms, kinds []*schemas.ListKind) *verdict
 	return r.judge(terms)
 }
 
-// standing returns today's grounds, and the latest verdict.
-func (r *relay) standing(terms *gate.Terms) (grounds, *verdict) {
+// grounds returns today's grounds, and the latest verdict.
+func (r *relay) grounds(terms *gate.Terms) (grounds, *verdict) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := grounds{terms: terms, session: r.session, signIn: r.connection.SignIn(), lists: map[*schemas.ListKind]*list{}}
@@ -143,7 +148,7 @@ func (r *relay) standing(terms *gate.Terms) (grounds, *verdict) {
 func (r *relay) judge(terms *gate.Terms) *verdict {
 	r.judging.Lock()
 	defer r.judging.Unlock()
-	now, last := r.standing(terms)
+	now, last := r.grounds(terms)
 	if now.session == nil || last != nil && last.equal(now) && !last.isDue() {
 		return last
 	}
@@ -228,11 +233,15 @@ func (r *relay) tellNews(v, last *verdict) {
 	}
 }
 
+// largeTraffic is how many bytes leave garbage that is worth giving back.
+const largeTraffic = 2 << 20
+
 // watch keeps the verdict current while the host is silent, and tells the host when that changes what it may see.
 func (r *relay) watch() {
 	ticks := time.NewTicker(watchInterval)
 	defer ticks.Stop()
 	var last *verdict
+	var traffic, tidied int64
 	for {
 		select {
 		case <-r.life.Done():
@@ -240,10 +249,13 @@ func (r *relay) watch() {
 		case <-ticks.C:
 		}
 		v := r.judge(r.gate.Terms(r.life))
-		if v != last && r.Judged != nil {
-			r.Judged()
+		passed := r.traffic.Load()
+		if (v != last || passed == traffic && passed-tidied > largeTraffic && !r.owesHost()) && r.Tidy != nil {
+			r.Tidy()
+			tidied = passed
 		}
-		last = v
+		last, traffic = v, passed
+		r.keepSubscriptions()
 		if r.Observe {
 			continue
 		}

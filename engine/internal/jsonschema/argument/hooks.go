@@ -1,8 +1,12 @@
 package argument
 
 import (
+	"regexp"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/dlclark/regexp2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
@@ -60,7 +64,7 @@ func (e enum) Validate(ctx *jsonschema.ValidatorContext, value any) {
 		return equal
 	}
 	if !slices.ContainsFunc(e.values, isValue) {
-		ctx.AddError(&kind.Enum{})
+		ctx.AddError(&kind.Enum{Want: e.values})
 	}
 }
 
@@ -90,6 +94,7 @@ type meteredPattern struct {
 	text      string
 	parsed    *pattern.Pattern
 	validator *Validator
+	foreign   *regexp2.Regexp
 }
 
 func (p *meteredPattern) String() string { return p.text }
@@ -97,6 +102,9 @@ func (p *meteredPattern) String() string { return p.text }
 func (p *meteredPattern) MatchString(text string) bool {
 	if p.parsed == nil {
 		p.parsed, _ = pattern.Parse(p.text)
+	}
+	if p.validator.isReal && (p.parsed == nil || strings.Contains(p.text, "[[:")) {
+		return p.matchForeign(text)
 	}
 	if p.parsed == nil {
 		panic(abandoned{errPattern})
@@ -107,4 +115,32 @@ func (p *meteredPattern) MatchString(text string) bool {
 	}
 	p.validator.spend(result.Steps / 8)
 	return result.Matched
+}
+
+// inPython matches what Python and Java write otherwise than the library: a count with no least, and a possessive repeat.
+var inPython = regexp.MustCompile(`\\.|\[(\\.|[^\]])*\]|\{,|[*+?]\+`)
+
+// matchForeign is for a pattern that is not ECMAScript's, such as (?i)^[a-z]+$. Servers in Python, Go, Java and C# write their own.
+func (p *meteredPattern) matchForeign(text string) bool {
+	if p.foreign == nil {
+		written := inPython.ReplaceAllStringFunc(p.text, func(part string) string {
+			switch {
+			case part == "{,":
+				return "{0,"
+			case strings.ContainsAny(part[:1], "*+?"):
+				return part[:1]
+			}
+			return part
+		})
+		var err error
+		if p.foreign, err = regexp2.Compile(written, regexp2.RE2); err != nil {
+			panic(abandoned{errPattern})
+		}
+		p.foreign.MatchTimeout = time.Second
+	}
+	matched, err := p.foreign.MatchString(text)
+	if err != nil {
+		panic(abandoned{errCost})
+	}
+	return matched
 }

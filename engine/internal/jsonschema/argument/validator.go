@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,10 +33,16 @@ type Violation struct {
 	// Path leads to the value that is rejected or missing. It is "" for the arguments object.
 	Path    jsontext.Pointer
 	Keyword string
+	// Wanted says what the schema asks for there, or is "".
+	Wanted string
 }
 
 func (v *Violation) Error() string {
-	return fmt.Sprintf("%s fails the schema's %q", cmp.Or(string(v.Path), "the arguments object"), v.Keyword)
+	text := fmt.Sprintf("%s fails the schema's %q", cmp.Or(string(v.Path), "the arguments object"), v.Keyword)
+	if v.Wanted != "" {
+		text += ", which wants " + v.Wanted
+	}
+	return text
 }
 
 // Validator checks calls against one input schema, with santhosh-tekuri/jsonschema, which shares none of the
@@ -46,7 +54,9 @@ type Validator struct {
 	// mu is held during a check, to which the fields below belong.
 	mu             sync.Mutex
 	assertsFormats bool
-	steps, limit   int
+	// isReal marks a call that a host makes, as opposed to a witness. Its patterns are read as the server would.
+	isReal       bool
+	steps, limit int
 }
 
 // NewValidator takes a schema from [form.Decode], and reads it as Ajv does (see [form.Common]).
@@ -67,6 +77,8 @@ func validatorOf(doc *form.Document) *Validator {
 func (v *Validator) Check(call any) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.isReal = true
+	defer func() { v.isReal = false }()
 	return v.check(call, false)
 }
 
@@ -144,7 +156,7 @@ func firstViolation(failure *jsonschema.ValidationError) *Violation {
 			return cmp.Or(cmp.Compare(x.Path, y.Path), cmp.Compare(x.Keyword, y.Keyword))
 		})
 	}
-	violation := &Violation{Keyword: keywordOf(failure)}
+	violation := &Violation{Keyword: keywordOf(failure), Wanted: wantedBy(failure)}
 	for _, token := range failure.InstanceLocation {
 		violation.Path = violation.Path.AppendToken(token)
 	}
@@ -166,4 +178,54 @@ func keywordOf(failure *jsonschema.ValidationError) string {
 		return keywords[0]
 	}
 	return "$ref"
+}
+
+// wantedBy quotes only the schema.
+func wantedBy(failure *jsonschema.ValidationError) string {
+	number := func(r *big.Rat) string { return strings.TrimSuffix(strings.TrimRight(r.FloatString(10), "0"), ".") }
+	switch k := failure.ErrorKind.(type) {
+	case *kind.Type:
+		return strings.Join(k.Want, " or ")
+	case *kind.Enum:
+		return "one of " + form.Encode(k.Want)
+	case *kind.Const:
+		return form.Encode(k.Want)
+	case *kind.Pattern:
+		return "a match of " + k.Want
+	case *kind.Minimum:
+		return "at least " + number(k.Want)
+	case *kind.Maximum:
+		return "at most " + number(k.Want)
+	case *kind.ExclusiveMinimum:
+		return "more than " + number(k.Want)
+	case *kind.ExclusiveMaximum:
+		return "less than " + number(k.Want)
+	case *kind.MultipleOf:
+		return "a multiple of " + number(k.Want)
+	case *kind.MinLength:
+		return fmt.Sprintf("at least %d characters", k.Want)
+	case *kind.MaxLength:
+		return fmt.Sprintf("at most %d characters", k.Want)
+	case *kind.MinItems:
+		return fmt.Sprintf("at least %d items", k.Want)
+	case *kind.MaxItems:
+		return fmt.Sprintf("at most %d items", k.Want)
+	case *kind.AdditionalProperties:
+		return "no argument but those that it lists"
+	case *kind.AnyOf, *kind.OneOf:
+		var choices []string
+		for _, cause := range failure.Causes {
+			choice := firstViolation(cause)
+			choices = append(choices, strings.TrimSpace(cmp.Or(choice.Wanted, choice.Keyword)+" "+placeBelow(choice, failure)))
+		}
+		return strings.Join(slices.Compact(choices), ", or ")
+	}
+	return ""
+}
+
+func placeBelow(inner *Violation, failure *jsonschema.ValidationError) string {
+	if strings.Count(string(inner.Path), "/") > len(failure.InstanceLocation) {
+		return "at " + string(inner.Path)
+	}
+	return ""
 }

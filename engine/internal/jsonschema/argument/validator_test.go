@@ -35,16 +35,16 @@ func TestViolationsNameThePathAndKeywordAndNoValue(t *testing.T) {
 		{asArgument(`{"format":"email"}`), `{"x":"hunter2"}`, nil},
 		{asArgument(`{"$ref":"https://a.example/x"}`), `{}`, nil},
 		{`{"properties":null,"required":null}`, `{}`, nil},
-		{`{"properties":null,"additionalProperties":false}`, `{"x":1}`, &Violation{"", "additionalProperties"}},
-		{asArgument(`{"items":{"enum":["a"]}}`), `{"x":["a","hunter2"]}`, &Violation{"/x/1", "enum"}},
-		{asArgument(`{"allOf":[{"pattern":"^(?!h)"},{"maxLength":1}]}`), `{"x":"hunter2"}`, &Violation{"/x", "maxLength"}},
-		{asArgument(`{"anyOf":[{"type":"null"},{"const":1}]}`), `{"x":"hunter2"}`, &Violation{"/x", "anyOf"}},
-		{asArgument(`{"not":{}}`), `{"x":"hunter2"}`, &Violation{"/x", "not"}},
-		{asArgument(`false`), `{"x":"hunter2"}`, &Violation{"/x", "false"}},
-		{`{"additionalProperties":false}`, `{"hunter2":1}`, &Violation{"", "additionalProperties"}},
-		{`{"$ref":"#n","$defs":{"d":{"$anchor":"n","required":["a"]}}}`, `{}`, &Violation{"/a", "required"}},
-		{`{"dependentSchemas":{"a":{"maxProperties":1}}}`, `{"a":1,"b":2}`, &Violation{"", "maxProperties"}},
-		{draft4 + `"properties":{"x":{"minimum":1,"exclusiveMinimum":true}}}`, `{"x":1}`, &Violation{"/x", "exclusiveMinimum"}},
+		{`{"properties":null,"additionalProperties":false}`, `{"x":1}`, &Violation{"", "additionalProperties", "no argument but those that it lists"}},
+		{asArgument(`{"items":{"enum":["a"]}}`), `{"x":["a","hunter2"]}`, &Violation{"/x/1", "enum", "one of [\"a\"]"}},
+		{asArgument(`{"allOf":[{"pattern":"^(?!h)"},{"maxLength":1}]}`), `{"x":"hunter2"}`, &Violation{"/x", "maxLength", "at most 1 characters"}},
+		{asArgument(`{"anyOf":[{"type":"null"},{"const":1}]}`), `{"x":"hunter2"}`, &Violation{"/x", "anyOf", "null, or 1"}},
+		{asArgument(`{"not":{}}`), `{"x":"hunter2"}`, &Violation{"/x", "not", ""}},
+		{asArgument(`false`), `{"x":"hunter2"}`, &Violation{"/x", "false", ""}},
+		{`{"additionalProperties":false}`, `{"hunter2":1}`, &Violation{"", "additionalProperties", "no argument but those that it lists"}},
+		{`{"$ref":"#n","$defs":{"d":{"$anchor":"n","required":["a"]}}}`, `{}`, &Violation{"/a", "required", ""}},
+		{`{"dependentSchemas":{"a":{"maxProperties":1}}}`, `{"a":1,"b":2}`, &Violation{"", "maxProperties", ""}},
+		{draft4 + `"properties":{"x":{"minimum":1,"exclusiveMinimum":true}}}`, `{"x":1}`, &Violation{"/x", "exclusiveMinimum", "more than 1"}},
 	} {
 		err := check(t, c.schema, c.call)
 		got, _ := errors.AsType[*Violation](err)
@@ -69,7 +69,7 @@ func TestWhatCannotBeCheckedIsNeitherAcceptedNorRejected(t *testing.T) {
 		{`{"$schema":"https://a.example/mine"}`, `{}`, errDialect},
 		{asArgument(`{"not":{"$ref":"https://a.example/x"}}`), `{"x":1}`, errKeyword},
 		{asArgument(`{"maximum":"1"}`), `{"x":1}`, errKeyword},
-		{matching(`(?i)a`), `{"x":"a"}`, errPattern},
+		{matching(`(a`), `{"x":"a"}`, errPattern},
 		{matching(`^(a+)+\1b`), `{"x":"` + strings.Repeat("a", 50) + `"}`, errCost},
 		{`{"$ref":"#/$defs/d40","$defs":{` + doubling + `}}`, `{}`, errCost},
 		{asArgument(`{"maximum":1}`), `{"x":1e999999999}`, errNumber},
@@ -94,4 +94,16 @@ func TestConcurrentChecks(t *testing.T) {
 		})
 	}
 	checks.Wait()
+}
+
+func TestACallIsHeldToAPatternOfAnotherLanguage(t *testing.T) {
+	for _, pattern := range []string{`(?i)^[a-z]+$`, `\A(?i:abc)(?!x)\Z`, `(?x) ^ [A-Za-z]{,3} $`, `^[[:alpha:]]+$`, `^[A-Za-z+]++$`} {
+		schema := asArgument(`{"pattern":` + form.Encode(pattern) + `}`)
+		if err := check(t, schema, `{"x":"aBc"}`); err != nil {
+			t.Errorf("%s: %v", pattern, err)
+		}
+		if _, violates := errors.AsType[*Violation](check(t, schema, `{"x":"aBc1"}`)); !violates {
+			t.Errorf("%s lets a digit pass", pattern)
+		}
+	}
 }
