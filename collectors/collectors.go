@@ -46,8 +46,9 @@ type Collector struct {
 	Progress func(line string)
 	// Confirm, if set, asks the user a question. It is called concurrently.
 	Confirm func(question string) bool
-	// ListsTwice starts a server again if its listing is not the approved one, to see what differs from one start to the next.
-	ListsTwice bool
+	// Renews collects for a new approval. A guarded server then gets today's releases, and one whose
+	// listing is not the approved one is started again, to see what differs from one start to the next.
+	Renews bool
 
 	once     sync.Once
 	starting chan struct{}

@@ -68,6 +68,9 @@ func (c *Connection) SignIn() string {
 	return fmt.Sprintf("%q %t %q %q", seen.Issuer, seen.Changed != nil, seen.Requested, seen.Granted)
 }
 
+// Code returns what was started, or nil for a remote server.
+func (c *Connection) Code() *schemas.Code { return c.started.facts.Code }
+
 // Redact masks the credentials in a text that is to be shown or logged.
 func (c *Connection) Redact(text string) string { return c.started.redactor.Text(text) }
 

@@ -6,6 +6,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 
 	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/schemas"
@@ -59,16 +62,29 @@ func (s *source) environment(launch schemas.Launch) (map[string]string, error) {
 	env := variablesNamed(inherited)
 	passed := variablesNamed(s.entry.PassEnv)
 	s.redactor.LearnVariables(passed)
-	maps.Copy(env, passed)
+	layer(env, passed)
 	if launch.EnvFile != "" {
 		fromFile, err := s.readEnvFile(s.inDir(launch.EnvFile))
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(env, fromFile)
+		layer(env, fromFile)
 	}
-	maps.Copy(env, launch.Env)
+	layer(env, launch.Env)
 	return env, nil
+}
+
+// layer sets variables. On Windows, Path is PATH, and keeps the name that it has.
+func layer(env, over map[string]string) {
+	for _, written := range slices.Sorted(maps.Keys(over)) {
+		name := written
+		for known := range env {
+			if runtime.GOOS == "windows" && strings.EqualFold(known, written) {
+				name = known
+			}
+		}
+		env[name] = over[written]
+	}
 }
 
 // variablesNamed returns those of this process's variables that are set.

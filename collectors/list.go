@@ -47,7 +47,7 @@ func (d *dialer) listViews(ctx context.Context) (_ schemas.Surface, auth *schema
 		listings, auth = addListing(listings, listing), joinAuth(auth, seen)
 	}
 	// If a second view was shown the same, the server has already been started twice.
-	if first := &listings[0]; d.collector.ListsTwice && len(first.Views) == 1 && first.State == schemas.Read && !d.approves(*first) {
+	if first := &listings[0]; d.collector.Renews && len(first.Views) == 1 && first.State == schemas.Read && !d.approves(*first) {
 		again, _ := d.listView(ctx, d.entry.views()[0])
 		first.Unsteady = unsteadyPlaces(*first, again, d.entry.Launch.Varies())
 	}

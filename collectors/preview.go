@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -50,4 +51,9 @@ func inBraces(values map[string]string) string {
 		pairs = append(pairs, name+`: "`+values[name]+`"`)
 	}
 	return "{" + strings.Join(pairs, ", ") + "}"
+}
+
+// Preview says what would be done to reach a server, with its credentials masked.
+func Preview(entry Server) string {
+	return preview(secret.New(entry.References, schemas.Surface{}).Launch(entry.Launch), entry.PassEnv)
 }

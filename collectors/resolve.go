@@ -130,7 +130,7 @@ func (r *resolution) resolve(ctx context.Context, call packages.Call) (packages.
 	if i := slices.IndexFunc(r.approved.Trees, func(t schemas.Tree) bool { return t.Ecosystem == first.Ecosystem && slices.Equal(t.Specs, specs) }); i >= 0 {
 		tree = r.approved.Trees[i]
 	}
-	if r.entry.Guarded && first.Unparsed == "" {
+	if r.entry.Guarded && !r.collector.Renews && first.Unparsed == "" {
 		if len(tree.Places) > 0 {
 			return packages.Approved(r.approved, tree), nil
 		}

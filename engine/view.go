@@ -78,9 +78,32 @@ type approvalFor struct {
 	surface schemas.Surface
 }
 
-// approvalsFor groups a listing's views by what was approved for them.
-func approvalsFor(live, approved schemas.Surface) (groups []approvalFor) {
+// approvalsFor groups a listing's views by what was approved for them. What was approved from a real session holds for each, if it is served.
+func approvalsFor(live, approved schemas.Surface) []approvalFor {
 	listings := approved.Listings()
+	last := len(listings) - 1
+	if last == 0 || !slices.Contains(listings[last].Views, schemas.SeenView) {
+		return approvalsAmong(live, listings)
+	}
+	served, listed := map[[2]string]bool{}, map[[2]string]bool{}
+	for part, d := range live.Definitions() {
+		served[[2]string{part, d.Name}] = true
+	}
+	// The rest of that listing repeats the first view's.
+	for part, d := range listings[0].Definitions() {
+		listed[[2]string{part, d.JSON}] = true
+	}
+	seen := listings[last].Only(func(part string, d schemas.Definition) bool {
+		return served[[2]string{part, d.Name}] && !listed[[2]string{part, d.JSON}]
+	})
+	groups := approvalsAmong(live, listings[:last])
+	for i, group := range groups {
+		groups[i].surface = approvedForAny(live, []schemas.Surface{group.surface, seen})
+	}
+	return groups
+}
+
+func approvalsAmong(live schemas.Surface, listings []schemas.Surface) (groups []approvalFor) {
 	if len(listings) == 1 {
 		return []approvalFor{{views: live.Views, surface: listings[0]}}
 	}

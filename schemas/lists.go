@@ -80,5 +80,5 @@ func (s Surface) AllViews() (names []string) {
 	for _, listing := range s.Listings() {
 		names = append(names, listing.Views...)
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == SeenView })
 }

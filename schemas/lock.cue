@@ -35,7 +35,7 @@ package schemas
 	version!: int & >0
 	// The MCP revision under which the definition was served.
 	protocol?: string
-	// Set if only some of the server's views were shown it.
+	// Set if only some of the server's views were shown it. The view "seen" marks what was approved from a real session.
 	views?: [...string]
 	// A salted digest of what the definition hides behind "[redacted]".
 	masked?: string

@@ -3,15 +3,18 @@ package main
 import (
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"cuelabs.dev/go/oci/ociregistry/ocimem"
 	"cuelabs.dev/go/oci/ociregistry/ociserver"
 
+	"go.yaml.in/yaml/v3"
+
+	"mcppol.dev/mcppol/docs/ci"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -151,28 +154,34 @@ func TestDocumentedCanonicalForms(t *testing.T) {
 
 func TestPipelineRecipesHoldTheGate(t *testing.T) {
 	t.Parallel()
-	for _, recipe := range []string{"github.yml", "gitlab.yml"} {
-		s := newSandbox(t)
-		text := s.read(repository + "/docs/ci/" + recipe)
-		command := regexp.MustCompile(`mcppol eval (?:.*\\\n)*.*`).FindString(text)
-		exits := func(trusted, status string) {
-			s.prints("TRUSTED="+trusted+"; MCPPOL_POLICY=hardening; GITHUB_STEP_SUMMARY=summary; "+command, "…\n…(exit status "+status+")")
+	var gitlab struct{ Mcppol struct{ Script []string } }
+	if err := yaml.Unmarshal(ci.GitLab, &gitlab); err != nil {
+		t.Fatal(err)
+	}
+	action := "bash " + repository + "/.github/actions/gate/run.sh"
+	for _, script := range []string{action, gitlab.Mcppol.Script[0]} {
+		s := newLaptop(t)
+		s.env = append(s.env, "RUNNER_TEMP=.", "GITHUB_STEP_SUMMARY=summary", "POLICY=", "UPDATE=", "BASE=some", "TRUSTED=true", "CI_DEFAULT_BRANCH=main")
+		exits := func(want int, variables ...string) {
+			t.Helper()
+			cmd := s.command("/bin/sh", "-ec", script)
+			cmd.Env = slices.Concat(s.env, variables)
+			if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != want {
+				t.Errorf("%s: %v, want %d\n%s", script, cmd.ProcessState, want, output)
+			}
 		}
 		s.write("mcppol.cue", `servers: weather: {command: "server", args: ["${RELEASE:-weather}"]}`)
-		exits("true", "3")
-		s.must(0, "approve", "--trust-config", "--sandbox=off")
-		exits("true", "0")
-		exits("false", "3")
-		s.env = append(s.env, "RELEASE=weather-pulled")
-		exits("true", "1")
-
-		if _, err := exec.LookPath("git"); err != nil {
-			continue
+		s.sh("git init -q; git remote add origin .; git add .; git commit -qm one; git checkout -qb work; git commit -qm two --allow-empty")
+		exits(3)
+		s.sh("mcppol approve --trust-config --sandbox=off; git add mcppol.lock.json; git commit -qm approve")
+		exits(0, "POLICY=hardening", "MCPPOL_POLICY=hardening")
+		s.sh("cat review.html mcppol/review.html | grep -q 'Get the forecast'")
+		exits(3, "TRUSTED=false", "CI_MERGE_REQUEST_SOURCE_PROJECT_ID=1", "CI_MERGE_REQUEST_PROJECT_ID=2")
+		exits(1, "RELEASE=weather-pulled")
+		if script == action {
+			s.sh(`echo ', sandbox: "off"' >>mcppol.cue`)
+			exits(0, "RELEASE=weather-pulled", "UPDATE=true")
+			wantIn(t, s.read("mcppol/mcppol.lock.json"), "id_rsa")
 		}
-		const commit = "git -c user.name=test -c user.email=test@example.com commit --quiet --all --message approve"
-		s.prints("git init --quiet && git add mcppol.lock.json && "+commit, "")
-		s.must(0, "approve", "--trust-config", "--sandbox=off")
-		review := regexp.MustCompile(`mcppol diff .*`).FindString(text)
-		s.prints(commit+" && RUNNER_TEMP=. && CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD^ && ("+review+") >/dev/null && grep -c id_rsa review.html >/dev/null", "")
 	}
 }

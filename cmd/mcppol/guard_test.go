@@ -240,6 +240,17 @@ func TestPrintedEntriesWorkFromAnyFolder(t *testing.T) {
 	}
 }
 
+func TestAHostsOwnEntryIsPrintedAsInstallWouldWrapIt(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t).in("project")
+	s.write(".gemini/settings.json", `{"mcpServers": {"a": {"command": "n", "excludeTools": ["x"]}, "b": {"command": "n", "env": {"DB_PASSWORD": "${P:-hunter2hunter2}"}}}}`)
+	r := s.must(0, "guard", "--config", ".gemini/settings.json", "--print", "gemini")
+	const want = `{"a":{"args":["guard","--entry",".gemini/settings.json","--name","a","--","n"],"command":"mcppol","excludeTools":["x"]}}`
+	if got := gjson.Get(r.stdout, "mcpServers|@ugly").Raw; got != want || !strings.Contains(r.stderr, "b is left out") {
+		t.Error(got, r.stderr)
+	}
+}
+
 func TestMCPGoGetsTheSameDirectlyAndGuarded(t *testing.T) {
 	t.Parallel()
 	for _, revision := range []string{"2025-06-18", "2026-07-28"} {

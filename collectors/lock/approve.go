@@ -84,7 +84,7 @@ func (e *entry) approveListings(live schemas.Surface, only []string) error {
 		}
 		// A saved listing that leaves a list out says nothing of it.
 		if stated {
-			*s.approvals(e) = renewSome(*s.approvals(e), served, only)
+			*s.approvals(e) = keepingSeen(*s.approvals(e), renewSome(*s.approvals(e), served, only))
 		}
 	}
 	if only != nil || len(listed) == 0 {

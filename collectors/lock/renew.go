@@ -89,7 +89,10 @@ func renewSome(earlier, served []*approval, only []string) []*approval {
 		kept = slices.DeleteFunc(slices.Clone(earlier), chosen)
 		served = slices.DeleteFunc(served, func(a *approval) bool { return !chosen(a) })
 	}
-	all := slices.Concat(kept, renew(earlier, served))
+	return inOrder(slices.Concat(kept, renew(earlier, served)))
+}
+
+func inOrder(all []*approval) []*approval {
 	slices.SortStableFunc(all, func(a, b *approval) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Hashes.Definition, b.Hashes.Definition), slices.Compare(a.Views, b.Views))
 	})

@@ -23,6 +23,9 @@ func (l *Lock) Approved(server string) schemas.Surface {
 	for _, views := range groups[1:] {
 		first.Others = append(first.Others, e.surface(views))
 	}
+	if seen, exists := e.seen(first); exists {
+		first.Others = append(first.Others, seen)
+	}
 	return first
 }
 
@@ -65,7 +68,7 @@ func (e *entry) surface(views []string) schemas.Surface {
 		Evidence: []schemas.Exchange{e.evidence},
 	}
 	for _, s := range sections {
-		isHidden := func(a *approval) bool { return len(views) > 0 && !a.shownTo(views[0]) }
+		isHidden := func(a *approval) bool { return a.isSeen() || len(views) > 0 && !a.shownTo(views[0]) }
 		s.store(&surface, slices.DeleteFunc(slices.Clone(*s.approvals(e)), isHidden), e.at.Line)
 	}
 	return surface

@@ -11,11 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
 
+	"mcppol.dev/mcppol/collectors/atomicfile"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -25,6 +26,9 @@ type Update struct {
 	Servers []schemas.Target
 	// Tools, unless nil, limits the approval to the tools of these names.
 	Tools []string
+	// Seen holds, by server, the definitions that a guard withheld. ForgetSeen drops those of Servers that were approved so.
+	Seen       map[string]schemas.Surface
+	ForgetSeen bool
 	// Pins holds the digests of policy bundles by MODULE@VERSION.
 	Pins map[string]string
 	// Forget names the servers whose entries are dropped.
@@ -75,7 +79,7 @@ func (u Update) Apply(ctx context.Context, path string) (before, after *Lock, _ 
 		return nil, nil, fmt.Errorf("the lock was not written, as it could not be read back: %w", err)
 	}
 	if !u.DryRun {
-		err = maybe.WriteFile(target, text, 0o644)
+		err = atomicfile.Write(target, text, 0o644)
 	}
 	return before, after, err
 }
@@ -90,7 +94,13 @@ func (u Update) appliedTo(before *Lock) (*Lock, error) {
 	}
 	var problems []error
 	for _, target := range u.Servers {
+		if u.ForgetSeen {
+			l.forgetSeen(target.Name)
+		}
 		problems = append(problems, l.approve(target, u.Tools))
+	}
+	for _, name := range slices.Sorted(maps.Keys(u.Seen)) {
+		problems = append(problems, l.approveSeen(name, u.Seen[name]))
 	}
 	return l, errors.Join(problems...)
 }

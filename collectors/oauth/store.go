@@ -16,7 +16,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
+
+	"mcppol.dev/mcppol/collectors/atomicfile"
 )
 
 // Store keeps logins in a folder, in one file for each server and issuer. One without a Dir holds none.
@@ -146,7 +147,7 @@ func (s Store) save(server *url.URL, l *login) error {
 		return err
 	}
 	path := s.path(server, l.Issuer)
-	if err := maybe.WriteFile(path, text, 0o600); err != nil {
+	if err := atomicfile.Write(path, text, 0o600); err != nil {
 		return err
 	}
 	// A file that is replaced keeps its old mode.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
 
+	"mcppol.dev/mcppol/collectors/atomicfile"
 	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/schemas"
@@ -166,7 +166,7 @@ func (t *tool) attempt(ctx context.Context, home string, code Resolved, scripts 
 		_ = os.RemoveAll(folder) // The next attempt tries again.
 		return "", err
 	}
-	return folder, maybe.WriteFile(filepath.Join(home, "whole"), []byte(filepath.Base(folder)), 0o600)
+	return folder, atomicfile.Write(filepath.Join(home, "whole"), []byte(filepath.Base(folder)), 0o600)
 }
 
 // newAttempt makes the folder of one, and removes those of the attempts before it.

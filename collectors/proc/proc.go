@@ -128,6 +128,7 @@ func command(spec Spec) *exec.Cmd {
 	cmd := exec.Command(spec.Command, spec.Args...) //nolint:gosec,noctx // Running it is the point, and Stop ends it.
 	cmd.Dir = spec.Dir
 	cmd.SysProcAttr = attributes()
+	quoteForScript(cmd)
 	// A descendant may hold standard error open for ever.
 	cmd.WaitDelay = 50 * time.Millisecond
 	// A nil environment would mean mcppol's own.

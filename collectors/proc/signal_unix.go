@@ -4,6 +4,7 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 	"syscall"
 )
 
@@ -18,3 +19,6 @@ func kill(leader *os.Process, family []int) {
 	}
 	_ = syscall.Kill(-leader.Pid, syscall.SIGKILL)
 }
+
+// Only Windows has scripts that read their arguments in another way.
+func quoteForScript(*exec.Cmd) {}

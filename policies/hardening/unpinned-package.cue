@@ -1,6 +1,7 @@
 package hardening
 
 import (
+	"list"
 	"strings"
 
 	"mcppol.dev/rule"
@@ -9,11 +10,14 @@ import (
 checks: hardening: rules: "unpinned-package": rule.#Server & {
 	severity: "medium"
 	summary:  "A runner such as npx, uvx or docker is told to run a package without an exact version."
-	details:  "Each start may fetch and run a new release. Only a digest pins an image. A command line that is not understood never counts as pinned. An exact version does not hold a host to the package's approved dependencies."
+	details:  "Each start may fetch and run a new release. Only a digest pins an image. A command line that is not understood never counts as pinned. An exact version does not hold a host to the package's approved dependencies. The guard does, so a guarded entry needs none."
 	remedy:   "name one release, as in package@1.2.3 or image@sha256:DIGEST"
 	path:     "/launch/args"
 	server:   _
-	when:     len(_unpinned) > 0
+	when:     len(_unpinned) > 0 && !_isHeld
+
+	// The guard starts the approved release, whatever the entry asks for.
+	_isHeld: server.launch.guarded && !list.Contains(server.launch.varies, "/code")
 
 	// A local folder has no releases.
 	_unpinned: [for p in server.launch.packages if !p.pinned && (p.unparsed != "" || p.name !~ "^file:") {p}]
@@ -40,5 +44,6 @@ checks: hardening: rules: "unpinned-package": rule.#Server & {
 	quiet: "an exact version": launch: {command: "npx", args: ["-y", "@scope/notes@1.2.3", "-p", "docs"]}
 	quiet: "an exact Python version": launch: {command: "uvx", args: ["--python", "3.12", "--from", "notes==1.2", "serve"]}
 	quiet: "the same, with @": launch: {command: "uvx", args: ["notes@1.2"]}
+	quiet: "a guarded entry": {launch: {command: "npx", args: ["notes"]}, guarded: true}
 	quiet: "a local folder": launch: {command: "npx", args: ["./tools/notes"]}
 }

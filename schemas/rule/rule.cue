@@ -83,6 +83,8 @@ package rule
 	approved?: _
 	// The server's config entry: {command: "npx", args: [...]}.
 	launch?: _
+	// Whether that has the guard in front.
+	guarded?: bool
 	// The entry that was approved.
 	approvedLaunch?: _
 	// Whether a lock is in use although nothing of this server was approved.

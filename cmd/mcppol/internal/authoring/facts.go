@@ -28,6 +28,7 @@ type example struct {
 	ApprovedAuth   json.RawMessage `json:"approvedAuth"`
 	Locked         bool            `json:"locked"`
 	Disabled       bool            `json:"disabled"`
+	Guarded        bool            `json:"guarded"`
 
 	Host    *schemas.Host      `json:"host"`
 	Servers map[string]example `json:"servers"`
@@ -66,6 +67,7 @@ func (e example) target(ctx context.Context) schemas.Target {
 		Declared: readSide(ctx, "declared", e.Declared),
 		Approved: e.approval(ctx),
 		Code:     e.Code,
+		Guarded:  e.Guarded,
 		Auth:     e.Auth,
 	}
 	if e.Launch != nil {

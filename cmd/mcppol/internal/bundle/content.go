@@ -13,9 +13,9 @@ import (
 	"cuelang.org/go/mod/modregistry"
 	"cuelang.org/go/mod/module"
 	"github.com/go-json-experiment/json"
-	"github.com/google/renameio/v2/maybe"
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/atomicfile"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -121,5 +121,5 @@ func writeCache(name string, c content) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
 	}
-	return maybe.WriteFile(path, data, 0o600)
+	return atomicfile.Write(path, data, 0o600)
 }

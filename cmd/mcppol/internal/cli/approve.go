@@ -31,6 +31,11 @@ Exit status with --dry-run: 0 nothing would change, 1 something would, 2 an erro
 			if options.Prune {
 				purpose = gate.Pruning
 			}
+			if options.DryRun {
+				purpose = purpose.Dry()
+			}
+			// That starts nothing.
+			target.asks = target.asks && !options.Seen
 			run, err := a.open(cmd.Context(), &target, purpose)
 			if err != nil {
 				return err
@@ -49,8 +54,10 @@ Exit status with --dry-run: 0 nothing would change, 1 something would, 2 an erro
 	outputs.register(cmd)
 	f := cmd.Flags()
 	f.StringArrayVar(&options.Tools, "tool", nil, "accept only the tool of this `name`, and leave other changes failing")
-	f.BoolVar(&options.Prune, "prune", false, "forget the servers that the config no longer has, and the views that it does not ask for")
+	f.BoolVar(&options.Prune, "prune", false, "forget the servers that the config no longer has, the views that it does not ask for, and what --seen approved")
+	f.BoolVar(&options.Seen, "seen", false, "start nothing, and approve what the guard has withheld in real sessions")
 	f.BoolVar(&options.DryRun, "dry-run", false, "show the review, and write nothing")
+	cmd.MarkFlagsMutuallyExclusive("seen", "prune")
 	return cmd
 }
 

@@ -83,8 +83,9 @@ func (a *app) root() *cobra.Command {
   env-inheritance      Does a host hand its stdio servers undeclared credentials?
 
 Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
-		Example: `  mcppol approve --config .mcp.json --trust-config
-  mcppol eval --config .mcp.json --trust-config
+		Example: `  mcppol init
+  mcppol status
+  mcppol eval --trust-config
   mcppol diff --base main
   mcppol eval --declared server.json -- node server.js
   mcppol eval --host gemini`,
@@ -106,7 +107,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(a.eval(), a.collect(), a.declare(), a.approve(), a.diff(), a.merge(), a.policy(), a.explain(), a.version())
-	root.AddCommand(a.login(), a.logout(), a.guard())
+	root.AddCommand(a.login(), a.logout(), a.guard(), a.init(), a.install(), a.uninstall(), a.showStatus())
 	return root
 }
 
@@ -120,7 +121,13 @@ func (a *app) version() *cobra.Command {
 	}
 }
 
+// release is set when one is built.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version
 	}

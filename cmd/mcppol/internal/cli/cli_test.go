@@ -21,6 +21,7 @@ import (
 func inFolder(t *testing.T, files ...string) {
 	t.Chdir(t.TempDir())
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	t.Setenv("HOME", t.TempDir())
 	writeFiles(t, files...)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/collectors/lock"
@@ -74,7 +75,12 @@ func (a *app) compareLocks(ctx context.Context, older string, flags *diffFlags) 
 	if err := flags.outputs.spare(append([]string{older, flags.lock}, policies.Inputs()...)); err != nil {
 		return err
 	}
-	review, err := policies.Diff(ctx, before, collectors.ReadLock(flags.lock, nil))
+	// A repository may have no lock yet, on either side.
+	var after *lock.Lock
+	if before != nil || flags.lock != gate.LockName || config.Exists(flags.lock) {
+		after = collectors.ReadLock(flags.lock, nil)
+	}
+	review, err := policies.Diff(ctx, before, after)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"mcppol.dev/mcppol/cmd/mcppol/internal/guard"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/render"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/state"
 	"mcppol.dev/mcppol/policies"
 )
 
@@ -35,13 +36,16 @@ func (a *app) guard() *cobra.Command {
 		Short: "Stand between a host and a server, and withhold what would fail eval",
 		Example: `  mcppol guard --name notes -- node server.js
   mcppol guard --config mcppol.cue --name notes --trust-config --log guard.jsonl
-  mcppol guard --config mcppol.cue --print claude > .mcp.json`,
+  mcppol guard --print claude`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if i := slices.IndexFunc(notForGuard, cmd.Flags().Changed); i >= 0 {
 				return fmt.Errorf("guard stands in front of one running server, so it takes no --%s", notForGuard[i])
 			}
 			if cmd.Flags().Changed("log") && options.Log == "" {
 				return errors.New("the value after --log is empty")
+			}
+			if target.request.Entry != "" {
+				return target.takeEntry(cmd, args)
 			}
 			return target.check(cmd, args)
 		},
@@ -54,6 +58,11 @@ func (a *app) guard() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if options.Log == "" {
+				options.Log, options.LogLimit = state.Log(), logLimit
+			}
+			// Standard input is the host's.
+			request.Confirm = nil
 			options.FromHost, options.ToHost, options.Stderr = cmd.InOrStdin(), a.stdout, a.stderr
 			// A user has a guard running for each server, all day.
 			options.Tidy = gcpace.Shrink
@@ -64,16 +73,35 @@ func (a *app) guard() *cobra.Command {
 	terms.register(cmd)
 	cmd.Long = `Be an MCP server on standard input and output, in front of one approved server.
 What would fail "mcppol eval" is withheld from the host, and a call must meet its tool's schema and the #Call rules.
-The server is --url URL, -- COMMAND ARG..., or the entry of --config FILE that --name picks.`
+The server is --url URL, -- COMMAND ARG..., or the entry of --config FILE that --name picks.
+"mcppol install" puts it in front of the entries in your hosts' files.`
 	f := cmd.Flags()
 	f.BoolVar(&options.Observe, "observe", false, "block nothing, and report what would have been blocked")
-	f.StringVar(&options.Log, "log", "", "append a line of JSON for each decision to this `file`")
+	f.StringVar(&options.Log, "log", "", "append a line of JSON for each decision to this `file` (default guard.jsonl in your state folder)")
+	f.StringVar(&target.request.Entry, "entry", "", "the host's config `file` in which this command line stands, as \"mcppol install\" writes it")
+	f.StringArray("was", nil, "what \"mcppol uninstall\" needs to know of a remote entry")
+	f.Lookup("was").Hidden = true
 	f.StringVar(&host, "print", "", "start nothing, and print this `host`'s entries for the config's servers, each behind a guard")
 	for _, name := range notForGuard {
 		f.Lookup(name).Hidden = true
 	}
 	completeFrom(cmd, "print", hosts.WriterNames)
 	return cmd
+}
+
+// logLimit bounds the default log, beside which one older file is kept.
+const logLimit = 32 << 20
+
+// takeEntry reads the command line of a wrapped entry. Its host has run that, so its file is trusted.
+func (t *targetFlags) takeEntry(cmd *cobra.Command, args []string) error {
+	if t.request.Name == "" || slices.ContainsFunc([]string{"config", "discover", "print"}, cmd.Flags().Changed) {
+		return errors.New("--entry needs --name, and no other config")
+	}
+	t.request.Trust, t.request.Given = true, args
+	if t.direct.url != "" {
+		t.request.Given = []string{t.direct.url}
+	}
+	return nil
 }
 
 func (a *app) printGuards(cmd *cobra.Command, target *targetFlags, host string) error {
@@ -87,11 +115,14 @@ func (a *app) printGuards(cmd *cobra.Command, target *targetFlags, host string) 
 	if err != nil {
 		return err
 	}
-	run, err := a.open(cmd.Context(), target, gate.Guarding)
+	// An entry that is wrapped in place can have no further flag.
+	plain, _ := guardCommand(new(pflag.FlagSet), target.request.Configs)
+	target.asks = false
+	run, err := a.open(cmd.Context(), target, gate.Printing)
 	if err != nil {
 		return err
 	}
-	config, notes, err := run.GuardEntries(host, command)
+	config, notes, err := run.GuardEntries(host, command, len(command) == len(plain))
 	for _, note := range notes {
 		fmt.Fprintln(a.stderr, "mcppol:", render.Line(note))
 	}

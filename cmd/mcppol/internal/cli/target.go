@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/state"
 	"mcppol.dev/mcppol/collectors"
 )
 
@@ -22,6 +24,9 @@ type targetFlags struct {
 	servers serverFlags
 	// isDirect is set if the flags describe the target themselves, and name no file of targets.
 	isDirect bool
+	ofUser   bool
+	// asks is set if the user has said nothing of trust, and so may be asked.
+	asks bool
 }
 
 const targetHelp = `
@@ -37,12 +42,13 @@ func (t *targetFlags) register(cmd *cobra.Command) {
 	f.StringVar(&q.Name, "name", "", "the target's name in the lock and the report; with a config, the one entry to use")
 	f.StringArrayVar(&q.Configs, "config", nil, "a config `file`; it may be repeated")
 	f.StringArrayVar(&q.Discover, "discover", nil, "add the hosts' configs of the `project|user`")
+	f.BoolVar(&t.ofUser, "user", false, userHelp)
 	f.BoolVar(&q.Trust, "trust-config", false, "let the config start commands, contact addresses, and read variables and files")
 	f.StringVar(&q.Facts, "facts", "", "a facts `file`")
 	f.StringVar(&q.Lock, "lock", "", "the lock `file` (default mcppol.lock.json, beside the config if there is one)")
 	f.BoolVar(&q.Evidence, "evidence", false, "keep whole replies, and not just their digests")
 	f.DurationVar(&q.Timeout, "timeout", 0, "the time allowed to each target, and to each of its views (default 30s for a server, 60s for a host)")
-	f.IntVar(&q.Jobs, "jobs", 128, "how many targets to work on at once")
+	f.IntVar(&q.Jobs, "jobs", defaultJobs, "how many targets to work on at once")
 	complete(cmd, "discover", "project", "user")
 	t.direct.register(cmd)
 	t.servers.register(cmd)
@@ -62,12 +68,29 @@ func (a *app) open(ctx context.Context, t *targetFlags, purpose gate.Purpose) (*
 	if err != nil {
 		return nil, err
 	}
+	if t.asks && a.canAsk() {
+		request.Trust = gate.Consent(ctx, request)
+	}
 	return gate.Open(ctx, request, purpose)
 }
 
+// baseRequest returns what every run of this user's has.
+func (a *app) baseRequest(ofUser bool) gate.Request {
+	return a.completed(gate.Request{Jobs: defaultJobs}, ofUser)
+}
+
+func (a *app) completed(request gate.Request, ofUser bool) gate.Request {
+	request.Logger, request.Confirm, request.State, request.MachineConfig = a.logger, a.confirm, state.Default(), state.MachineConfig()
+	if ofUser {
+		request.UserProject = state.UserProject()
+	}
+	return request
+}
+
+const defaultJobs = 128
+
 func (a *app) request(t *targetFlags) (gate.Request, error) {
-	request := t.request
-	request.Logger, request.Confirm = a.logger, a.confirm
+	request := a.completed(t.request, t.ofUser)
 	if !t.quiet {
 		request.Progress = a.sayProgress
 	}
@@ -129,6 +152,11 @@ func (t *targetFlags) take(cmd *cobra.Command, args []string, own int) error {
 		return errors.New("--jobs and --timeout must be more than 0")
 	}
 	t.isDirect = slices.ContainsFunc(directTargets, given)
+	t.asks = !t.isDirect && !given("facts") && !given("trust-config")
+	if t.ofUser {
+		t.request.Configs, t.request.Discover = config.DefaultsIn(state.UserProject(), config.Exists), []string{"user"}
+		return os.MkdirAll(state.UserProject(), 0o700)
+	}
 	if t.isDirect || given("config") || given("facts") {
 		return nil
 	}
@@ -183,6 +211,7 @@ var companions = []struct {
 	needs         string
 	with, without []string
 }{
+	{flags: []string{"user"}, needs: "no other target", without: slices.Concat(directTargets, []string{"config", "discover", "facts"})},
 	{flags: []string{"header"}, needs: "--url", with: []string{"url"}},
 	{flags: []string{"declared"}, needs: "--url, --live or a command; in a config, write servers: NAME: declared: FILE", with: []string{"url", "live", command}},
 	{flags: []string{"env"}, needs: "a command or a host", with: []string{command, "host", "host-cmd"}},
@@ -214,10 +243,10 @@ func (t *targetFlags) useDefaultConfig(cmd *cobra.Command) error {
 		return nil
 	}
 	const noTarget = "no target was given, and there is no mcppol.cue here"
-	hostConfigs := config.HostConfigsHere()
+	hostConfigs := config.HostConfigsIn(".")
 	if len(hostConfigs) == 0 {
 		return fmt.Errorf("%s; see `%s --help`", noTarget, cmd.CommandPath())
 	}
 	typed := cmd.CommandPath() + " --config " + strings.Join(hostConfigs, " --config ")
-	return fmt.Errorf("%s\nto see what its servers would run: %s\nto start them too: %s --trust-config", noTarget, typed, typed)
+	return fmt.Errorf("%s; `mcppol init` writes one\nto see what its servers would run: %s\nto start them too: %s --trust-config", noTarget, typed, typed)
 }

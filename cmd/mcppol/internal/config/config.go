@@ -30,6 +30,9 @@ type Config struct {
 	Hosts    []collectors.Host
 	Policies []engine.Setting
 	Options  engine.Options
+	// Machine holds the policies of the machine's config, and MachineSandbox its sandbox.
+	Machine        []engine.Setting
+	MachineSandbox string
 	// Params holds the JSON text of each policy parameter that is set.
 	Params map[string]engine.Setting
 	// PassEnv names the variables that stdio servers are given in a trusted run. PassEnvTo hands them on.
@@ -55,19 +58,28 @@ type Config struct {
 }
 
 // Defaults returns the configs in the working directory.
-func Defaults() []string {
+func Defaults() []string { return DefaultsIn(".", Exists) }
+
+// DefaultsIn returns the configs that a folder has under a usual name.
+func DefaultsIn(dir string, exists func(path string) bool) []string {
 	var found []string
 	for _, name := range []string{"mcppol.cue", "mcppol.json", "mcppol.yaml", "mcppol.yml"} {
-		if _, err := os.Lstat(name); err == nil {
-			found = append(found, name)
+		if path := filepath.Join(dir, name); exists(path) {
+			found = append(found, path)
 		}
 	}
 	return found
 }
 
 // Load reads mcppol's own config, or a host's. A bad entry is kept, with its error.
-func Load(path string, trusted bool) (*Config, error) {
-	text, err := Anywhere.ReadText(path)
+func Load(path string, trusted bool) (*Config, error) { return LoadFrom(path, trusted, Anywhere.Open) }
+
+// LoadFrom is [Load] with another way to open the file. A host's config is always the one that its host reads.
+func LoadFrom(path string, trusted bool, open Opener) (*Config, error) {
+	if hosts.IsKnown(path) {
+		open = Anywhere.Open
+	}
+	text, err := open.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -149,6 +161,7 @@ func (c *Config) addWritten(name string, written *hosts.Server, folder Folder) {
 		Launch:   written.Launch,
 		Views:    hosts.Relist(written.Views, c.defaultViews()),
 		Disabled: written.Disabled,
+		Guarded:  written.Guarded,
 	}
 	c.giveDefaults(&s)
 	s.Err = written.Err

@@ -125,15 +125,18 @@ func relative(folder, file string) string {
 }
 
 func (c *Config) discoverUser(trusted bool) {
-	home, _ := os.UserHomeDir() // Without one, every file goes by its whole path.
 	for _, path := range c.claim(hosts.UserFiles()) {
-		name := path
-		if inHome, err := filepath.Rel(home, path); err == nil && filepath.IsLocal(inHome) {
-			name = filepath.Join("~", inHome)
-		}
 		// The user asked for these files, which is not yet trust in what they say.
-		c.addDiscovered(filepath.ToSlash(name), path, Anywhere, Folder{Dir: filepath.Dir(path), Trusted: trusted})
+		c.addDiscovered(nameInHome(path), path, Anywhere, Folder{Dir: filepath.Dir(path), Trusted: trusted})
 	}
+}
+
+func nameInHome(path string) string {
+	home, _ := os.UserHomeDir() // Without one, every file goes by its whole path.
+	if inHome, err := filepath.Rel(home, path); err == nil && filepath.IsLocal(inHome) {
+		path = filepath.Join("~", inHome)
+	}
+	return filepath.ToSlash(path)
 }
 
 func (c *Config) placesRead() map[string]bool {
@@ -241,16 +244,16 @@ func (c *Config) LeftUndiscovered() func(name string) bool {
 	}
 }
 
-// HostConfigsHere returns the hosts' configs with servers in them that the project in the working directory has.
-func HostConfigsHere() []string {
-	entries, _ := os.ReadDir(".") // It is only for a hint.
+// HostConfigsIn returns the hosts' configs with servers in them that the project in a folder has, by their paths from there.
+func HostConfigsIn(dir string) []string {
+	entries, _ := os.ReadDir(dir) // Discovery reports a folder that cannot be listed.
 	var found []string
-	for _, path := range hosts.ProjectFiles(".", entries) {
+	for _, path := range hosts.ProjectFiles(dir, entries) {
 		var c Config
-		here := Folder{Dir: "."}
+		here := Folder{Dir: dir}
 		c.addDiscovered(path, path, here, here)
-		if len(c.Servers) > 0 {
-			found = append(found, filepath.ToSlash(path))
+		if len(c.Servers) > 0 && !c.Incomplete {
+			found = append(found, filepath.ToSlash(relative(dir, path)))
 		}
 	}
 	return found

@@ -68,8 +68,14 @@ func (t tree) Open(name string) (fs.File, error) {
 }
 
 // ReadText reads the text file at a resolved path.
-func (f Folder) ReadText(path string) ([]byte, error) {
-	file, err := f.open(path)
+func (f Folder) ReadText(path string) ([]byte, error) { return Opener(f.Open).ReadText(path) }
+
+// Opener opens files.
+type Opener func(path string) (io.ReadCloser, error)
+
+// ReadText reads a text file.
+func (open Opener) ReadText(path string) ([]byte, error) {
+	file, err := open(path)
 	if err != nil {
 		return nil, err
 	}

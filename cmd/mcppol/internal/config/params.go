@@ -9,8 +9,8 @@ import (
 )
 
 // Params reads a file of policy parameters, and returns the JSON text of each by name.
-func Params(path string) (map[string]engine.Setting, error) {
-	text, err := Anywhere.ReadText(path)
+func Params(path string, open Opener) (map[string]engine.Setting, error) {
+	text, err := open.ReadText(path)
 	if err != nil {
 		return nil, err
 	}

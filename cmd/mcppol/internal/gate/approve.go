@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,8 +19,12 @@ type ApproveOptions struct {
 	// Tools, unless nil, limits the approval to the tools of these names.
 	Tools []string
 	// Prune forgets the servers that the configs no longer have.
-	Prune  bool
+	Prune bool
+	// Seen starts nothing, and approves what guards have withheld in real sessions.
+	Seen   bool
 	DryRun bool
+	// Confirm, if set, is shown the review before anything is written, and can call that off.
+	Confirm func(review *engine.Report) bool
 }
 
 // Approved is what came of an approval.
@@ -39,7 +44,7 @@ func (r *Run) Approve(ctx context.Context, options ApproveOptions) (*Approved, e
 	if _, err := r.lock.Pins(); err != nil {
 		return nil, err
 	}
-	approval := lock.Update{Tools: options.Tools, Pins: r.policies.pins, DryRun: options.DryRun, Timeout: r.request.Timeout}
+	approval := lock.Update{Tools: options.Tools, Pins: r.policies.pins, ForgetSeen: options.Prune, Timeout: r.request.Timeout}
 	if options.Prune {
 		if !r.hasConfigs() || r.config.Incomplete {
 			return nil, errors.New("--prune needs a config that can be read whole, to tell which servers are gone")
@@ -50,6 +55,9 @@ func (r *Run) Approve(ctx context.Context, options ApproveOptions) (*Approved, e
 	members := slices.DeleteFunc(r.fleet.chosen(), func(m *member) bool { return !m.isServer() || slices.Contains(approval.Forget, m.name) })
 	if len(members)+len(approval.Pins)+len(approval.Forget) == 0 {
 		return nil, errors.New("there is no server to approve")
+	}
+	if options.Seen {
+		return r.approveSeen(ctx, members, options)
 	}
 	servers, problems, err := r.approvable(ctx, members)
 	if err != nil {
@@ -65,13 +73,36 @@ func (r *Run) Approve(ctx context.Context, options ApproveOptions) (*Approved, e
 		return result, nil
 	}
 	approval.Servers = havingTools(servers, options.Tools)
+	return result, r.record(ctx, approval, options, result)
+}
+
+// record reviews an approval, and writes it unless the options say otherwise.
+func (r *Run) record(ctx context.Context, approval lock.Update, options ApproveOptions, result *Approved) error {
+	if options.Confirm != nil {
+		if err := r.record(ctx, approval, ApproveOptions{DryRun: true}, result); err != nil || !options.Confirm(result.Review) {
+			return err
+		}
+	}
+	approval.DryRun = options.DryRun
 	before, after, err := approval.Apply(ctx, r.lockPath)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	result.Servers, result.Changed = len(approval.Servers), before != after
-	result.Review, err = r.reviewApproval(ctx, approval, before, after)
-	return result, err
+	names := slices.Collect(maps.Keys(approval.Seen))
+	for _, target := range approval.Servers {
+		names = append(names, target.Name)
+	}
+	result.Servers, result.Changed = len(names), before != after
+	// A branch may have written any approval into the lock, so the review starts from what this user's guards went by.
+	if result.Review, err = r.reviewApproval(ctx, approval, r.versions.Lock(r.lockPath, before, r.readLock), after); err != nil || options.DryRun {
+		return err
+	}
+	for name := range approval.Seen {
+		r.seenRecord(name).Remove()
+	}
+	notes, err := r.accept(after, slices.Concat(names, approval.Forget))
+	result.Review.Notes = append(result.Review.Notes, notes...)
+	return err
 }
 
 // reviewApproval reviews the entries that an approval is about.
@@ -87,7 +118,7 @@ func (r *Run) reviewApproval(ctx context.Context, approval lock.Update, before, 
 	var comparisons []lock.Comparison
 	for _, c := range all {
 		facts := collected[c.Name]
-		if facts == nil && c.After.State == schemas.Read {
+		if _, isSeen := approval.Seen[c.Name]; facts == nil && !isSeen && !slices.Contains(approval.Forget, c.Name) {
 			continue
 		}
 		// The collector knew the entry and what its variables hold, so it has masked the old approval as the new one is.

@@ -68,7 +68,7 @@ func (r *Run) enlist(ctx context.Context) error {
 			return err
 		}
 	}
-	source := cmp.Or(r.request.Facts, strings.Join(r.request.Configs, ", "), "--discover "+strings.Join(r.request.Discover, ", "))
+	source := cmp.Or(r.request.Facts, r.request.Entry, strings.Join(r.request.Configs, ", "), "--discover "+strings.Join(r.request.Discover, ", "))
 	if len(f.members) == 0 && (!r.purpose.writesLock || len(r.stale()) == 0) {
 		return fmt.Errorf("%s: has no servers and no hosts, so there is nothing to check", source)
 	}

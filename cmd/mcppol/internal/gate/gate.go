@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"runtime"
@@ -15,7 +16,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/state"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
@@ -25,13 +28,21 @@ import (
 // LockName is what a lock is called unless the user says otherwise.
 const LockName = "mcppol.lock.json"
 
-// Request says what a run looks at, and on what terms. It has one of Direct, Configs (or Discover) and Facts, but Facts may come with Configs.
+// Request says what a run looks at, and on what terms. It has one of Direct, Configs (or Discover), Entry and Facts, but Facts may come with Configs.
 type Request struct {
 	// Direct holds the one target that the command line describes.
 	Direct   *config.Config
 	Configs  []string
 	Discover []string
 	Facts    string
+	// Entry is the host's config in which the server called Name is wrapped. Given is the command line or the URL that the host made of that entry.
+	Entry string
+	Given []string
+	// UserProject is set for a run about the user's own files, to the folder of their config and lock.
+	UserProject string
+	// MachineConfig is the file whose policies and terms every guard adds, if it exists.
+	MachineConfig string
+	State         state.Folder
 	// Trust lets the configs start commands, contact addresses, and read variables and files.
 	Trust bool
 	// Name picks one entry of the configs or the facts, and Shard one part of them, as I/N.
@@ -77,7 +88,9 @@ type Purpose struct {
 	writesLock bool
 	// isForOne marks a command that takes a single server.
 	isForOne bool
-	// lasts marks a run of which a user has many all day, so it reads no more of the lock than it needs.
+	// accepts marks one after which the user's guards go by the working tree. It reviews whatever they did not go by before.
+	accepts bool
+	// lasts marks a guard's run. A user has many all day, so it reads no more of the lock than it needs, and no branch may approve itself to it.
 	lasts bool
 }
 
@@ -86,18 +99,26 @@ var (
 	Collecting = Purpose{objection: (*Run).vetWithoutNeedOfLock, needsDeclarations: true, addsApprovedViews: true}
 	Judging    = Purpose{objection: (*Run).vetAsItStands, judges: true, needsDeclarations: true, addsApprovedViews: true}
 	Declaring  = Purpose{objection: (*Run).vetAsIfApproved, writesDeclaration: true, isForOne: true}
-	Approving  = Purpose{objection: (*Run).vetAsIfApproved, judges: true, addsApprovedViews: true, writesLock: true}
+	Approving  = Purpose{objection: (*Run).vetAsIfApproved, judges: true, addsApprovedViews: true, writesLock: true, accepts: true}
 	// Pruning is Approving that forgets the views which nobody asks for any more.
-	Pruning = Purpose{objection: (*Run).vetAsIfApproved, judges: true, writesLock: true}
+	Pruning = Purpose{objection: (*Run).vetAsIfApproved, judges: true, writesLock: true, accepts: true}
 	// SigningIn comes before an approval, and is how a server's new issuer is accepted.
 	SigningIn = Purpose{objection: (*Run).vetAsIfApproved, isForOne: true}
 )
+
+// Dry returns the purpose for a run that writes nothing.
+func (p Purpose) Dry() Purpose {
+	p.accepts = false
+	return p
+}
 
 // Run is a request that has been opened. Nothing has been started yet.
 type Run struct {
 	request Request
 	purpose Purpose
 	config  *config.Config
+	// versions is nil for a run that goes by the working tree alone.
+	versions *checkout.Versions
 
 	lockPath  string
 	lock      *lock.Lock
@@ -116,40 +137,72 @@ type Run struct {
 // Open reads everything that a run depends on, and refuses whatever is wrong with it.
 func Open(ctx context.Context, request Request, purpose Purpose) (*Run, error) {
 	r := &Run{request: request, purpose: purpose, cores: make(chan struct{}, runtime.GOMAXPROCS(0))}
-	request.Policies.prefetch()
-	var err error
-	if r.config, err = request.loadConfigs(purpose); err != nil {
-		return nil, err
+	if purpose.lasts || purpose.accepts {
+		r.versions = checkout.New(ctx, request.State)
 	}
-	r.openLock()
-	if r.policies, err = LoadPolicies(ctx, request.Policies, r.config, r.lock, request.Timeout, request.Logger); err != nil {
-		return nil, err
-	}
-	r.notes = append(r.notes, r.policies.notes...)
-	r.collector = &collectors.Collector{
-		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger, Progress: request.Progress,
-		Confirm: request.Confirm, ListsTwice: purpose.writesLock, Lock: r.lock, SkipDeclarations: !purpose.needsDeclarations,
-	}
-	if err := r.enlist(ctx); err != nil {
-		return nil, err
-	}
-	if err := r.begin(); err != nil {
-		return nil, err
-	}
-	if err := r.prepareServers(); err != nil {
+	if err := r.open(ctx); err != nil {
+		if aside := r.versions.SetAside(); aside != "" && purpose.lasts {
+			err = fmt.Errorf("%w; %s; review it with `%s`", err, aside, r.approveCommand())
+		}
 		return nil, err
 	}
 	return r, nil
 }
 
-// loadConfigs joins the configs that the request names or finds.
-func (q Request) loadConfigs(purpose Purpose) (*config.Config, error) {
-	if q.Direct != nil {
-		return q.Direct, nil
+// termsFrom returns the versions of the config and the policies to go by. Only a guard's are not the working tree's.
+func (r *Run) termsFrom() *checkout.Versions {
+	if r.purpose.lasts {
+		return r.versions
 	}
+	return nil
+}
+
+func (r *Run) open(ctx context.Context) error {
+	r.request.Policies.prefetch()
+	err := r.loadConfigs()
+	if err == nil && r.purpose.lasts {
+		err = r.config.AddMachine(r.request.MachineConfig)
+	}
+	if err != nil {
+		return err
+	}
+	r.openLock()
+	request := r.request
+	request.Policies.versions = r.termsFrom()
+	if r.policies, err = LoadPolicies(ctx, request.Policies, r.config, r.lock, request.Timeout, request.Logger); err != nil {
+		return err
+	}
+	r.notes = append(r.notes, r.policies.notes...)
+	r.collector = &collectors.Collector{
+		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger, Progress: request.Progress,
+		Confirm: request.Confirm, Renews: r.purpose.writesLock, Lock: r.lock, SkipDeclarations: !r.purpose.needsDeclarations,
+	}
+	if err := r.enlist(ctx); err != nil {
+		return err
+	}
+	if err := r.begin(); err != nil {
+		return err
+	}
+	return r.prepareServers()
+}
+
+func (r *Run) loadConfigs() (err error) {
+	switch {
+	case r.request.Direct != nil:
+		r.config = r.request.Direct
+	case r.request.Entry != "":
+		r.config, r.request.Name, err = r.request.loadEntry(r.termsFrom())
+	default:
+		r.config, err = r.request.joinConfigs(r.purpose, r.termsFrom())
+	}
+	return err
+}
+
+// joinConfigs joins the configs that the request names or finds.
+func (q Request) joinConfigs(purpose Purpose, versions *checkout.Versions) (*config.Config, error) {
 	var joined *config.Config
 	for _, path := range q.Configs {
-		next, err := config.Load(path, q.Trust)
+		next, err := config.LoadFrom(path, q.Trust, versions.Open)
 		if err != nil {
 			return nil, err
 		}
@@ -161,7 +214,7 @@ func (q Request) loadConfigs(purpose Purpose) (*config.Config, error) {
 	}
 	if joined == nil {
 		// Saved facts are the user's own. What is discovered is not.
-		joined = &config.Config{Folder: config.Folder{Dir: ".", Trusted: q.Trust || len(q.Discover) == 0}}
+		joined = &config.Config{Folder: config.Folder{Dir: cmp.Or(q.UserProject, "."), Trusted: q.Trust || len(q.Discover) == 0}}
 	}
 	// A large repository takes a while to search, which a run about one server that is already known does without.
 	isWanted := func(s collectors.Server) bool {
@@ -188,16 +241,17 @@ func (r *Run) openLock() {
 		mustExist = !r.purpose.writesLock
 	}
 	if _, err := os.Lstat(r.lockPath); mustExist || !errors.Is(err, fs.ErrNotExist) {
-		r.lock = r.readLock(folder)
+		r.lock = r.readLock(folder.Open)
 	}
+	r.lock = r.versions.Lock(r.lockPath, r.lock, r.readLock)
 }
 
-func (r *Run) readLock(folder config.Folder) *lock.Lock {
+func (r *Run) readLock(open func(string) (io.ReadCloser, error)) *lock.Lock {
 	if !r.purpose.lasts {
-		return collectors.ReadLock(r.lockPath, folder.Open)
+		return collectors.ReadLock(r.lockPath, open)
 	}
 	isOther := func(s collectors.Server) bool { return r.request.Name != "" && s.Name != r.request.Name }
-	return collectors.ReadLockFor(r.lockPath, folder.Open, slices.DeleteFunc(slices.Clone(r.config.Servers), isOther))
+	return collectors.ReadLockFor(r.lockPath, open, slices.DeleteFunc(slices.Clone(r.config.Servers), isOther))
 }
 
 // begin starts the engine on the config's terms and the flags'.

@@ -3,11 +3,14 @@ package gate
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/collectors/mcp"
 	"mcppol.dev/mcppol/collectors/web"
@@ -17,6 +20,9 @@ import (
 
 // Guarding holds one server to its approval for as long as a host talks to it.
 var Guarding = Purpose{objection: (*Run).vetForGuard, needsDeclarations: true, isForOne: true, lasts: true}
+
+// Printing only reads the entries.
+var Printing = Purpose{objection: (*Run).vetForGuard}
 
 // vetForGuard differs from `eval` in that a server must be approved, since there would be nothing to hold it to.
 func (r *Run) vetForGuard(ctx context.Context, target schemas.Target) string {
@@ -57,6 +63,7 @@ func OpenGuard(ctx context.Context, request Request) (*Guard, error) {
 	}
 	g.started, g.name = *server, server.KeyIn(run.lock)
 	g.started.Guarded = true
+	run.asGiven(&g.started)
 	g.terms = &Terms{run: run, declared: server.Declared}
 	g.watch = newWatch(run.watched(server), began, request.now())
 	return g, nil
@@ -119,10 +126,66 @@ func (g *Guard) Connect(ctx context.Context, options mcp.Options, observe bool) 
 	connection, err := server.Vet(ctx, object).Resolve(ctx).Vet(ctx, object).Confine().Connect(ctx, options)
 	if err != nil {
 		server.Close()
+		if len(refusals) > 0 {
+			err = run.advised(err)
+		}
 		return nil, refusals, fmt.Errorf("%s: %w", g.name, err)
 	}
 	g.connection = connection
 	return connection, refusals, nil
+}
+
+// advised adds to a refusal what the user can do about it.
+func (r *Run) advised(refusal error) error {
+	if aside := r.versions.SetAside(); aside != "" {
+		refusal = fmt.Errorf("%w; %s", refusal, aside)
+	}
+	return fmt.Errorf("%w; to review it, run `%s` in %s", refusal, r.approveCommand(), absolute(filepath.Dir(r.lockPath)))
+}
+
+func (r *Run) approveCommand() string {
+	command := "mcppol approve"
+	switch {
+	case r.request.UserProject != "":
+		command += " --user"
+	case r.request.Direct != nil:
+		command += " …"
+	case r.request.Entry != "" && len(config.DefaultsIn(filepath.Dir(r.lockPath), config.Exists)) == 0 && r.lockPath != "":
+		return "mcppol init"
+	}
+	for _, policy := range r.request.Policies.Names {
+		command += " --policy " + policy
+	}
+	return command
+}
+
+// Start says what the guard has started, and where.
+type Start struct {
+	Project string `json:"project"`
+	// Packages and Dependencies are written NAME@VERSION, and Tree is the digest of them all.
+	Packages     []string `json:"packages,omitempty"`
+	Tree         string   `json:"tree,omitzero"`
+	Dependencies []string `json:"dependencies,omitempty"`
+}
+
+// Started describes the server. Call it after Connect.
+func (g *Guard) Started() Start {
+	start := Start{Project: absolute(cmp.Or(g.started.Dir, "."))}
+	if g.connection == nil || g.connection.Code() == nil {
+		return start
+	}
+	code, sum := g.connection.Code(), sha256.New()
+	ids := func(releases []schemas.Release) (ids []string) {
+		for _, release := range releases {
+			fmt.Fprintln(sum, release.ID(), release.Digest)
+			ids = append(ids, release.ID())
+		}
+		return ids
+	}
+	if start.Packages, start.Dependencies = ids(code.Releases), ids(code.Dependencies); len(start.Packages) > 0 {
+		start.Tree = fmt.Sprintf("sha256:%x", sum.Sum(nil))
+	}
+	return start
 }
 
 // startRefusals returns the findings behind an objection, or else just its words.

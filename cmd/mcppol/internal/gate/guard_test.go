@@ -2,7 +2,9 @@ package gate
 
 import (
 	"fmt"
+	"os"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -52,4 +54,24 @@ func TestAGuardDoesNotContactAnEditedEntry(t *testing.T) {
 		_, _, err := p.guard()
 		p.equal("notes: not started, held back by launch-changed: url modified since version 1; mcppol would contact "+p.address+"/other", fmt.Sprint(err))
 	})
+}
+
+func TestTheMachinesConfigReachesARunningGuard(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write := func(name, text string) {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("mcppol.cue", `servers: a: command: "a", failOn: "critical"`)
+	g, err := OpenGuard(t.Context(), Request{Configs: []string{"mcppol.cue"}, Trust: true, MachineConfig: "machine.cue"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	write("machine.cue", `policies: ["hardening"], failOn: "low"`)
+	time.Sleep(2 * lookInterval)
+	run := g.Terms(t.Context()).run
+	if len(run.policies.Sources) != 2 || run.config.Options.FailOn.Value != "low" {
+		t.Error(run.policies.Sources, run.config.Options)
+	}
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,9 +17,9 @@ import (
 )
 
 // GuardEntries returns a host's config in which each of the run's servers is reached through a guard, and notes on what it left out.
-// The command is the guard's whole command line but for --name.
-func (r *Run) GuardEntries(host string, command []string) (config []byte, notes []string, _ error) {
-	entries := map[string]schemas.Launch{}
+// An entry of that host's own is wrapped as `install` would, if inPlace. Any other runs the command, which is the guard's whole command line but for --name.
+func (r *Run) GuardEntries(host string, command []string, inPlace bool) (config []byte, notes []string, _ error) {
+	entries, wrapped := map[string]schemas.Launch{}, map[string]json.RawMessage{}
 	for _, m := range r.fleet.chosen() {
 		switch {
 		case m.server == nil:
@@ -36,6 +37,20 @@ func (r *Run) GuardEntries(host string, command []string) (config []byte, notes 
 		if err := checkGuardable(m); err != nil {
 			return nil, nil, err
 		}
+		if written := r.config.Written(m.name); written != nil && inPlace {
+			entry, err := written.WrappedFor(host)
+			if entry != nil && len(r.collector.Describe(*m.server).Facts().Server.Launch.Masked) > 0 {
+				err = errors.New("it holds a credential; `mcppol install` edits it in place")
+			}
+			if err != nil {
+				notes = append(notes, fmt.Sprintf("%s is left out, as %v", m.name, err))
+				continue
+			}
+			if entry != nil {
+				wrapped[written.Name] = entry
+				continue
+			}
+		}
 		if settings := hostSettings(m.server.Launch); len(settings) > 0 {
 			notes = append(notes, m.name+" also has "+strings.Join(settings, ", ")+", which only its host acts on; copy that into the new entry")
 		}
@@ -49,10 +64,10 @@ func (r *Run) GuardEntries(host string, command []string) (config []byte, notes 
 			Env:     env,
 		}
 	}
-	if len(entries) == 0 {
+	if len(entries)+len(wrapped) == 0 {
 		return nil, notes, errors.New("there is no server to guard")
 	}
-	config, err := hosts.Write(host, entries)
+	config, err := hosts.Write(host, entries, wrapped)
 	if err != nil {
 		return nil, nil, fmt.Errorf("--print %s: %w", host, err)
 	}

@@ -65,6 +65,7 @@ func (g *Guard) Screen(ctx context.Context, terms *Terms, session *mcp.Session, 
 	default:
 		isOfStandIn := func(r engine.Refusal) bool { return standIns[r.Part] }
 		ruling.Refusals = slices.Concat(slices.DeleteFunc(ruling.judge.Screen(ctx, target), isOfStandIn), ruling.Refusals)
+		terms.run.keepSeen(g.name, *live, ruling.Refusals)
 	}
 	return ruling
 }

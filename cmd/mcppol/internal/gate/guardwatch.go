@@ -72,7 +72,8 @@ func sameState(before, now fs.FileInfo) bool {
 
 // watched returns the files that a guard's terms come from, and the folders in which a new one would count.
 func (r *Run) watched(server *collectors.Server) []string {
-	paths := slices.Concat([]string{r.lockPath, r.request.Policies.ParamsFile, server.Declared}, r.config.Files, r.policies.files)
+	paths := slices.Concat([]string{r.lockPath, r.request.Policies.ParamsFile, server.Declared}, r.config.Files, r.policies.files,
+		r.versions.Watched(), []string{r.request.MachineConfig})
 	for _, source := range r.policies.Sources[1:] {
 		// A pack or a bundle is no folder, and so adds nothing.
 		files, folders, _ := engine.PolicyFiles(os.DirFS(source.Name))

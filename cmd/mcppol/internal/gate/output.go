@@ -10,9 +10,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/google/renameio/v2/maybe"
-
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/atomicfile"
 )
 
 // Inputs returns the files that the run depends on, and that none of its outputs may replace. A folder stands for every file under it.
@@ -126,7 +125,7 @@ func WriteFile(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	err = maybe.WriteFile(path, data, 0o644)
+	err = atomicfile.Write(path, data, 0o644)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/bundle"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
@@ -29,6 +31,9 @@ type PolicyRequest struct {
 	ParamsFile string
 	// UsesCache lets an untrusted config have a bundle that is already cached. It suits commands that only describe rules.
 	UsesCache bool
+
+	// versions, unless nil, chooses between a checkout's versions of the local ones.
+	versions *checkout.Versions
 }
 
 // Policies is the rules of one run.
@@ -41,6 +46,8 @@ type Policies struct {
 	// pins holds the digest of each bundle that was fetched, and files the local files that were read.
 	pins  map[string]string
 	files []string
+	// paths are the local files and folders as they were named.
+	paths []string
 	notes []string
 }
 
@@ -63,6 +70,14 @@ func LoadPolicies(ctx context.Context, request PolicyRequest, c *config.Config, 
 	}
 	store := &bundle.Store{Pins: approvals.Pins, Timeout: cmp.Or(timeout, 30*time.Second), Logger: logger, Fetched: map[string]string{}}
 	finder := &sourceFinder{store: store, usesCache: request.UsesCache, found: map[string]bool{builtin.Name: true}, sources: []engine.Source{builtin}}
+	// The machine's come first, so that nobody chooses another version of its bundles.
+	for _, named := range c.Machine {
+		if err := finder.add(ctx, named.Value, config.Folder{Dir: filepath.Dir(named.At.Source), Trusted: true}); err != nil {
+			return nil, fmt.Errorf("%s: %w", named.At, err)
+		}
+	}
+	finder.preferThese()
+	finder.versions = request.versions
 	for _, name := range request.Names {
 		if err := finder.add(ctx, name, config.Anywhere); err != nil {
 			return nil, err
@@ -79,6 +94,9 @@ func LoadPolicies(ctx context.Context, request PolicyRequest, c *config.Config, 
 		return nil, err
 	}
 	p := &Policies{Sources: finder.sources, params: params, pins: store.Fetched, files: append(finder.files, request.ParamsFile), notes: finder.notes}
+	if p.paths = finder.paths; request.ParamsFile != "" {
+		p.paths = append(p.paths, request.ParamsFile)
+	}
 	p.Bundle, err = p.With(nil)
 	return p, err
 }
@@ -108,7 +126,7 @@ func (q PolicyRequest) params(c *config.Config) (params []engine.Param, _ error)
 	}
 	add(c.Params, true)
 	if q.ParamsFile != "" {
-		settings, err := config.Params(q.ParamsFile)
+		settings, err := config.Params(q.ParamsFile, q.versions.Open)
 		if err != nil {
 			return nil, err
 		}

@@ -3,11 +3,9 @@ package gate
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -15,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
@@ -155,13 +154,7 @@ func lackedOnlyBy(approval, other schemas.Surface) string {
 // LockAt returns the lock at path as a git commit has it, which is no lock if the commit has no such file.
 func LockAt(ctx context.Context, ref, path string) (*lock.Lock, error) {
 	git := func(args ...string) ([]byte, error) {
-		cmd := exec.CommandContext(ctx, "git", args...) //nolint:gosec // The user's ref follows --end-of-options.
-		cmd.Dir = filepath.Dir(path)
-		output, err := cmd.Output()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			err = errors.New(strings.TrimSpace(string(exit.Stderr)))
-		}
-		return output, err
+		return checkout.Git(ctx, filepath.Dir(path), "", args...)
 	}
 	if _, err := git("rev-parse", "--git-dir"); err != nil {
 		return nil, fmt.Errorf("--base needs git, and a lock in a repository: %w", err)

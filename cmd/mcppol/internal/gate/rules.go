@@ -11,7 +11,7 @@ import (
 
 // Rules returns those that a run would have, with their examples. The request needs no target.
 func Rules(ctx context.Context, request Request) ([]engine.Rule, error) {
-	c, err := request.loadConfigs(Judging)
+	c, err := request.joinConfigs(Judging, nil)
 	if err != nil {
 		return nil, err
 	}

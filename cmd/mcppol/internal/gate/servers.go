@@ -71,7 +71,7 @@ func (r *Run) apply(s *collectors.Server) {
 	if settings.Sandbox.Mode == collectors.SandboxOff {
 		s.Sandbox.Mode = collectors.SandboxOff
 	}
-	for _, asked := range []string{settings.Sandbox.Mode, r.judge.Sandbox()} {
+	for _, asked := range []string{settings.Sandbox.Mode, r.judge.Sandbox(), r.config.MachineSandbox} {
 		if asked != "" && strictness(asked) > strictness(s.Sandbox.Mode) {
 			s.Sandbox.Mode = asked
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"testing/fstest"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/bundle"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/engine"
@@ -22,6 +24,7 @@ import (
 type sourceFinder struct {
 	store     *bundle.Store
 	usesCache bool
+	versions  *checkout.Versions
 
 	sources []engine.Source
 	// found holds what tells the sources apart: a pack's name, an absolute path or MODULE@VERSION.
@@ -29,7 +32,7 @@ type sourceFinder struct {
 	// preferred holds, by module, the bundles that the command line names or imports.
 	preferred map[string]engine.Source
 
-	files, notes []string
+	files, paths, notes []string
 }
 
 // moduleOf returns MODULE for MODULE@VERSION.
@@ -148,6 +151,15 @@ func needsTrust(name string) error {
 func (f *sourceFinder) local(ctx context.Context, name string, folder config.Folder) (engine.Source, error) {
 	path := folder.Path(name)
 	source := engine.Source{FS: folder.Tree(path), Name: filepath.ToSlash(path)}
+	open := config.Opener(folder.Open)
+	f.paths = append(f.paths, path)
+	reviewed, err := f.versions.Tree(path)
+	if err != nil {
+		return source, err
+	}
+	if reviewed != nil {
+		source.FS, open = reviewed, func(string) (io.ReadCloser, error) { return reviewed.Open(".") }
+	}
 	info, err := fs.Stat(source, ".")
 	if errors.Is(err, fs.ErrNotExist) {
 		return source, fmt.Errorf(`%w; a policy is a file, a folder, MODULE@VERSION, "hardening" or "composition"`, err)
@@ -157,7 +169,7 @@ func (f *sourceFinder) local(ctx context.Context, name string, folder config.Fol
 	}
 	if !info.IsDir() {
 		f.files = append(f.files, path)
-		text, err := folder.ReadText(path)
+		text, err := open.ReadText(path)
 		source.FS, source.Dir = fstest.MapFS{filepath.Base(path): {Data: text}}, filepath.ToSlash(filepath.Dir(path))
 		return source, err
 	}

@@ -5,6 +5,7 @@
 //	unasked.go  decides on what the server says or asks of its own accord
 //	session.go  passes the host's handshake on, judges the answer, and replaces a session that is lost
 //	lists.go    keeps the lists fresh, and answers the host's requests for them
+//	refuse.go   tells the host why the server was not started
 //	verdict.go  has the gate judge a session and its lists, and tells the host of changes
 //	uses.go     decides on calls and prompts
 //	reads.go    decides on resources, apps and skills, and holds what comes back to their approval
@@ -23,6 +24,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/collectors"
@@ -49,6 +53,8 @@ type Options struct {
 	Observe bool
 	// Log names the file to which decisions are appended, or is "".
 	Log string
+	// LogLimit, unless 0, is the size at which the log is begun afresh.
+	LogLimit int64
 	// Tidy, if set, is called in the first quiet moment after a new verdict or large messages, which leave much garbage.
 	Tidy func()
 }
@@ -59,6 +65,8 @@ type relay struct {
 	gate       *gate.Guard
 	connection *collectors.Connection
 	journal    *journal
+	// recordStart writes the line about the start, once. That waits for the first message, in which the host gives its name.
+	recordStart func(first mcp.Message)
 	// timeout bounds what the guard asks of the server on its own account.
 	timeout time.Duration
 	life    context.Context //nolint:containedctx // It is the guard's, which outlasts any call.
@@ -95,6 +103,7 @@ type relay struct {
 func Run(ctx context.Context, request gate.Request, options Options) error {
 	r, err := start(ctx, request, options)
 	if err != nil {
+		refuseToStart(ctx, options, err)
 		return err
 	}
 	return r.run()
@@ -123,8 +132,16 @@ func start(ctx context.Context, request gate.Request, options Options) (*relay, 
 		// Some servers take only numbers, and no host counts this far.
 		FirstID: 1<<30 + rand.Int64N(1<<29), UserAgent: "mcppol", //nolint:gosec // It need not be secret.
 	}, options.Observe)
+	start := g.Started()
 	if len(refusals) > 0 {
-		r.journal.record(decision{method: "start", outcome: refused, refusals: refusals})
+		journal.record(decision{method: "start", outcome: refused, refusals: refusals, start: describe(start, "")})
+	}
+	var once sync.Once
+	r.recordStart = func(first mcp.Message) {
+		once.Do(func() {
+			host := cmp.Or(gjson.Get(first.Params, "clientInfo.name").Str, first.Meta(mcpgo.MetaKeyClientInfo).Get("name").Str)
+			journal.record(decision{method: "start", outcome: allowed, start: describe(start, host)})
+		})
 	}
 	if err != nil {
 		r.end(err)
@@ -149,6 +166,7 @@ func (r *relay) connected() *collectors.Connection {
 
 func (r *relay) run() error {
 	defer r.journal.close()
+	defer r.recordStart(mcp.Message{})
 	defer r.connection.Close()
 	go r.readHost(r.FromHost, r.windDown)
 	go r.watch()

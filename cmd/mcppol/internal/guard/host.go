@@ -91,6 +91,7 @@ func init() {
 // fromHost returns the work that a message calls for. A request is open by then, so a cancellation finds it.
 func (r *relay) fromHost(message mcp.Message) (work func()) {
 	r.traffic.Add(int64(len(message.Text)))
+	r.recordStart(message)
 	fault := faultOf(message)
 	if fault == nil && message.IsRequest() {
 		if x := r.begin(message); x != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"sync"
 	"time"
 
@@ -29,6 +30,24 @@ type decision struct {
 	refusals              []engine.Refusal
 	// count is how many entries of a page were passed on.
 	count *int
+	start *startLine
+}
+
+// startLine says who started what, so that the logs of a fleet can be searched for a release.
+type startLine struct {
+	User    string `json:"user"`
+	Machine string `json:"machine"`
+	Host    string `json:"host,omitzero"`
+	gate.Start
+}
+
+func describe(start gate.Start, host string) *startLine {
+	line := &startLine{Host: fmt.Sprintf("%.100s", host), Start: start}
+	line.Machine, _ = os.Hostname() // The rest is worth having without it.
+	if current, err := user.Current(); err == nil {
+		line.User = current.Username
+	}
+	return line
 }
 
 // line is a decision in the log. It has no refusal's detail, which may quote an argument.
@@ -42,6 +61,7 @@ type line struct {
 	Count    *int      `json:"count,omitzero"`
 	reason
 	More []reason `json:"more,omitempty"`
+	*startLine
 }
 
 type reason struct {
@@ -57,42 +77,30 @@ type journal struct {
 
 	mu     sync.Mutex
 	stderr io.Writer
-	// log is nil if there is none. failing is set while it cannot be written.
-	log     *os.File
+	// log has no path if there is none. failing is set while it cannot be written.
+	log     logFile
 	failing bool
 	closed  bool
 }
 
 func openJournal(options Options, server string, inputs []string) (*journal, error) {
-	j := &journal{server: server, observe: options.Observe, stderr: options.Stderr}
-	if options.Log == "" {
-		return j, nil
-	}
-	if gate.CheckOutput(options.Log, inputs) != nil {
+	if options.Log != "" && gate.CheckOutput(options.Log, inputs) != nil {
 		return nil, fmt.Errorf("--log %s: that is a lock, or a file that the guard reads; choose another", options.Log)
 	}
-	var err error
-	j.log, err = os.OpenFile(options.Log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("--log: %w", err)
-	}
-	return j, nil
+	return &journal{server: server, observe: options.Observe, stderr: options.Stderr, log: logFile{options.Log, options.LogLimit}}, nil
 }
 
 func (j *journal) close() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.closed = true
-	if j.log != nil {
-		_ = j.log.Close() // Each line has been written by itself.
-	}
 }
 
 func (j *journal) record(d decision) {
-	if j.log == nil {
+	if j.log.path == "" {
 		return
 	}
-	entry := line{Time: time.Now().UTC(), Server: j.server, Method: d.method, Name: d.name, Decision: d.outcome, Observed: j.observe, Count: d.count}
+	entry := line{Time: time.Now().UTC(), Server: j.server, Method: d.method, Name: d.name, Decision: d.outcome, Observed: j.observe, Count: d.count, startLine: d.start}
 	for i, refusal := range d.refusals {
 		why := reason{Rule: refusal.Rule, Finding: refusal.Finding, Reason: refusal.Summary}
 		if i == 0 {
@@ -108,10 +116,9 @@ func (j *journal) record(d decision) {
 	if j.closed {
 		return
 	}
-	// One write for each line lets several guards share a log.
-	_, err := j.log.Write(append(text, '\n'))
+	err := j.log.append(text)
 	if err != nil && !j.failing {
-		fmt.Fprintln(j.stderr, "mcppol: --log:", render.Line(err.Error()))
+		fmt.Fprintln(j.stderr, "mcppol: the log cannot be written:", render.Line(err.Error()))
 	}
 	j.failing = err != nil
 }

@@ -170,7 +170,7 @@ func refusalReply(x *exchange, refusals []engine.Refusal) mcp.Message {
 		reasons = append(reasons, explained(refusal))
 	}
 	if refusals[0].Part != "" {
-		reasons = append(reasons, "It is withheld until that is put right or approved. The user can see the evidence with `mcppol eval`.")
+		reasons = append(reasons, "It is withheld until that is put right or approved. The user can see why with `mcppol status`.")
 	}
 	why := strings.Join(reasons, "\n")
 

@@ -147,7 +147,9 @@ func (s *search) visitSection(p *place, keys []string, section gjson.Result) err
 	for name, entry := range section.ForEach {
 		entryKeys := append(slices.Clip(keys), name.Str)
 		if s.isEntry(p, entryKeys, entry, onlyServers) {
-			s.add(dialect.read(name.Str, s.at(entryKeys, entry), entry), p.project(keys))
+			server := dialect.readWrapped(name.Str, s.at(entryKeys, entry), entry)
+			server.keys = entryKeys
+			s.add(server, p.project(keys))
 			continue
 		}
 		if err := s.visit(entryKeys, entry); err != nil {
@@ -183,6 +185,11 @@ func (s *search) add(server *Server, project string) {
 	if project != "" {
 		server.Name = project + ":" + server.Name
 		server.Dir, server.project = project, project
+	}
+	if server.wrapper != nil {
+		if server.Guarded = server.wrapper.isFor(s.wrapperFor(server)); !server.Guarded {
+			server.Err = fmt.Errorf("%s: server %q %w", server.Origin, server.Name, ErrMiswrapped)
+		}
 	}
 	s.servers = append(s.servers, server)
 }

@@ -51,6 +51,7 @@ type spelling struct {
 	Prefers     string
 	Tilde       bool
 	Provided    []string
+	RemoteOnly  []string
 
 	PassedEnv, HeadersFromEnv, BearerFromEnv string
 

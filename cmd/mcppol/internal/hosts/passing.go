@@ -18,7 +18,8 @@ func PassOn(hostName, written string, env map[string]string) {
 	case known && isEnv(r):
 		env[r.name] = "${" + r.name + "}"
 		// Without the default, a host may refuse an unset variable or hand over the reference itself.
-		withDefault := map[string]string{r.name: "${" + r.name + ":-" + r.fallback + "}"}
+		// The guard knows the real one, which may be a credential.
+		withDefault := map[string]string{r.name: "${" + r.name + ":-}"}
 		if r.hasDefault && canWrite(hostName, withDefault) {
 			env[r.name] = withDefault[r.name]
 		}
@@ -49,7 +50,7 @@ func DropUnwritable(hostName string, env map[string]string) (dropped []string) {
 }
 
 func canWrite(hostName string, env map[string]string) bool {
-	_, err := Write(hostName, map[string]schemas.Launch{"trial": {Command: "trial", Env: env}})
+	_, err := Write(hostName, map[string]schemas.Launch{"trial": {Command: "trial", Env: env}}, nil)
 	return err == nil
 }
 

@@ -3,10 +3,11 @@ package hosts
 import (
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // reader is one host, as it reads one kind of file.
@@ -74,17 +75,21 @@ func longestEnding(segments, globs []string) int {
 
 // matches ignores case, as the file systems of macOS and Windows do.
 func matches(glob, name string) bool {
-	matched, _ := path.Match(strings.ToLower(glob), strings.ToLower(name)) // A test tries every glob.
+	matched, _ := doublestar.Match(strings.ToLower(glob), strings.ToLower(name)) // A test tries every glob.
 	return matched
 }
 
 func isUserFile(segments, globs []string) bool {
+	// A copy of someone's home folder holds the same files.
+	return isUnderRoot(segments, globs) || slices.ContainsFunc(globs, func(glob string) bool {
+		start, rest, _ := strings.Cut(glob, "/")
+		return (start == "~" || start == "$APP") && longestEnding(segments, []string{rest}) > 0
+	})
+}
+
+func isUnderRoot(segments, globs []string) bool {
 	for _, glob := range globs {
 		start, rest, _ := strings.Cut(glob, "/")
-		// A copy of someone's home folder holds the same files.
-		if (start == "~" || start == "$APP") && longestEnding(segments, []string{rest}) > 0 {
-			return true
-		}
 		for _, root := range roots(start) {
 			prefix := segmentsOf(root)
 			if prefix[len(prefix)-1] == "" {

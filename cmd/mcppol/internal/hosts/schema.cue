@@ -90,6 +90,9 @@
 	headersFromEnv?: string
 	bearerFromEnv?:  string
 
+	// Further fields that it refuses beside a command.
+	remoteOnly?: [...string]
+
 	// What else the host needs in an entry that is written for it.
 	written?: {...}
 }

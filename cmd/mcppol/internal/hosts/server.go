@@ -25,20 +25,30 @@ type Server struct {
 	Variables Variables
 	// Views are the hosts that read the entry, the chief one first. It is nil if no host is known.
 	Views []collectors.View
+	// Hosts are the titles of all that read it.
+	Hosts []string
 	// Relisted is set once a config's "as" has chosen the views in place of those hosts.
 	Relisted bool
 	// Marked is set if the entry says that it is off, and Disabled if no host that reads it would start it.
 	Marked, Disabled bool
-	Err              error
+	// Guarded is set if the entry has its own guard in front. All else is then about the entry that it wraps.
+	Guarded bool
+	Err     error
 
 	entry gjson.Result
+	// keys lead to the entry, and spelling is its chief host's. Both are zero for a server that is written in some other way.
+	keys     []string
+	spelling spelling
+	// wrapper is nil unless the entry is wrapped, and wrapped is then as it is written.
+	wrapper *wrapper
+	wrapped gjson.Result
 	// project is set for an entry in one project's part of a file.
 	project string
 }
 
 // read reads an entry as each host of the dialect does.
 func (d dialect) read(name string, origin schemas.Location, entry gjson.Result) *Server {
-	s := &Server{Name: name, Origin: origin, Variables: d.variables, Marked: anySpelling().isOff(entry), entry: entry}
+	s := &Server{Name: name, Origin: origin, Variables: d.variables, Hosts: d.titles, Marked: anySpelling().isOff(entry), entry: entry}
 	var readings []*reading
 	var starters []int
 	for i, spelt := range d.spellings {
@@ -253,4 +263,9 @@ func extended(l schemas.Launch, env, headers map[string]string) schemas.Launch {
 		l.Headers = with(l.Headers, name, value)
 	}
 	return l
+}
+
+// AppliesIn reports whether a host starts the server in a project's folder.
+func (s *Server) AppliesIn(project string) bool {
+	return s.project == "" || isSameFile(s.project, project)
 }

@@ -86,7 +86,7 @@ func TestWhatIsWrittenForAHostIsReadBack(t *testing.T) {
 		if len(h.Variables) == 0 && h.Entry.PassedEnv == "" {
 			launch.Env["TOKEN"] = "t"
 		}
-		text, err := Write(name, map[string]schemas.Launch{"a.b": launch})
+		text, err := Write(name, map[string]schemas.Launch{"a.b": launch}, nil)
 		if err != nil {
 			t.Fatal(name, err)
 		}
@@ -111,7 +111,7 @@ func TestWhatAHostCannotSayIsNotWritten(t *testing.T) {
 		{"vscode", schemas.Launch{Command: "${A:-hunter22}", EnvFile: "e"}, "VS Code has no way to say ${A}, or to give it a default"},
 		{"gemini", schemas.Launch{Command: "$A"}, "Gemini CLI would take some of its literal text for a variable"},
 	} {
-		if _, err := Write(c.host, map[string]schemas.Launch{"a": c.launch}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Write(c.host, map[string]schemas.Launch{"a": c.launch}, nil); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/schemas"
 )
@@ -16,14 +18,17 @@ import (
 func WriterNames() []string { return namesWith("files") }
 
 // Write returns a host's config that holds stdio servers, whose launches have references in mcppol's own syntax.
-// What the host cannot be made to do, such as expanding a variable, is an error.
-func Write(hostName string, servers map[string]schemas.Launch) ([]byte, error) {
+// The entries in whole are written as they are. What the host cannot be made to do, such as expanding a variable, is an error.
+func Write(hostName string, servers map[string]schemas.Launch, whole map[string]json.RawMessage) ([]byte, error) {
 	h := named(hostName)
 	if h == nil || len(h.Files) == 0 {
 		return nil, fmt.Errorf("there is no host %q to write a config for: use one of %s", hostName, strings.Join(WriterNames(), ", "))
 	}
 	variables := newVariables(h.Variables)
 	entries := map[string]any{}
+	for name, entry := range whole {
+		entries[name] = gjson.ParseBytes(entry).Value()
+	}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		w := &writer{host: h, variables: variables, entry: map[string]any{}}
 		w.write(servers[name])

@@ -26,6 +26,7 @@ entry: {
 	passedEnv:      "env_vars"
 	headersFromEnv: "env_http_headers"
 	bearerFromEnv:  "bearer_token_env_var"
+	remoteOnly: ["oauth_resource"]
 }
 settings: ["mcp_*"]
 

@@ -1,0 +1,127 @@
+package checkout
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing/fstest"
+)
+
+// Git runs git in a folder, and returns its output.
+func Git(ctx context.Context, dir, input string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, "git", args...) //nolint:gosec // Callers put what a user wrote after the options.
+	cmd.Dir, cmd.Stdin = dir, strings.NewReader(input)
+	output, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
+	}
+	return output, err
+}
+
+// Root returns the top of the checkout that holds a folder, or "".
+// Git itself would also take a folder for a repository that a branch has dressed up as a bare one.
+func Root(dir string) string {
+	for dir = realPath(dir); ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}
+
+// realPath resolves links as far as the path exists.
+func realPath(path string) string {
+	path, _ = filepath.Abs(path) // Without a working directory, nothing can be read either.
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
+		return resolved
+	}
+	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+}
+
+// defaultBranches are tried in order. In a fork, upstream is where people review.
+// Any other remote, even the one that the branch tracks, may be that of whoever wrote the branch.
+var defaultBranches = []string{"upstream/HEAD", "upstream/main", "upstream/master", "origin/HEAD", "origin/main", "origin/master"}
+
+// repository is a checkout, and its remote's default branch.
+type repository struct {
+	root string
+	// branch and commit are "" if no default branch is known.
+	branch, commit string
+	// refs are the files that change when that moves.
+	refs []string
+}
+
+func (r *repository) git(ctx context.Context, input string, args ...string) ([]byte, error) {
+	return Git(ctx, r.root, input, append([]string{"--git-dir=.git", "--literal-pathspecs"}, args...)...)
+}
+
+func openRepository(ctx context.Context, root string) *repository {
+	r := &repository{root: root}
+	// If git fails, no branch vouches for anything.
+	output, _ := r.git(ctx, "", "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/remotes/upstream", "refs/remotes/origin")
+	known := map[string][]string{}
+	for line := range strings.Lines(string(output)) {
+		fields := strings.Fields(line)
+		known[fields[0]] = fields
+	}
+	for _, name := range defaultBranches {
+		fields := known["refs/remotes/"+name]
+		if fields == nil {
+			continue
+		}
+		ref := fields[0]
+		if len(fields) > 2 {
+			ref = fields[2]
+		}
+		r.branch, r.commit = strings.TrimPrefix(ref, "refs/remotes/"), fields[1]
+		output, _ = r.git(ctx, "", "rev-parse", "--path-format=absolute", "--git-path", ref, "--git-path", "packed-refs")
+		r.refs = strings.Split(strings.TrimSpace(string(output)), "\n")
+		break
+	}
+	return r
+}
+
+// files returns a file, or a folder's CUE files, as the default branch has them.
+func (r *repository) files(ctx context.Context, name string) (fstest.MapFS, error) {
+	files := fstest.MapFS{}
+	if r.commit == "" {
+		return files, nil
+	}
+	output, err := r.git(ctx, "", "ls-tree", "-r", "-z", "--name-only", r.commit, "--", name)
+	var names []string
+	var request strings.Builder
+	for file := range strings.SplitSeq(string(output), "\x00") {
+		if file == name || path.Ext(file) == ".cue" && !strings.Contains(file, "\n") {
+			names = append(names, file)
+			fmt.Fprintf(&request, "%s:%s\n", r.commit, file)
+		}
+	}
+	if err == nil && len(names) > 0 {
+		output, err = r.git(ctx, request.String(), "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s from %s: %w", name, r.branch, err)
+	}
+	for _, file := range names {
+		header, rest, _ := bytes.Cut(output, []byte("\n"))
+		size, err := strconv.Atoi(strings.TrimPrefix(string(header), "blob "))
+		if err != nil || size >= len(rest) {
+			return nil, fmt.Errorf("%s is no file in %s, nor a link to one there", file, r.branch)
+		}
+		inside := strings.TrimPrefix(file, name)
+		if name == "." {
+			inside = "/" + file
+		}
+		files[itself+inside], output = &fstest.MapFile{Data: rest[:size]}, rest[size+1:]
+	}
+	return files, nil
+}
