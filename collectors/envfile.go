@@ -2,6 +2,7 @@ package collectors
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"mcppol.dev/mcppol/schemas"
@@ -44,6 +45,13 @@ func parseEnvFile(path, text string) (map[string]string, error) {
 			return nil, fmt.Errorf("%s:%d: is not a NAME=value line", path, i+1)
 		}
 		value := strings.TrimSpace(line[separator+1:])
+		// VS Code takes both as they stand, which nobody means.
+		if strings.ContainsAny(name, " \t") {
+			return nil, fmt.Errorf("%s:%d: has a space in a variable's name, as `set NAME=value` does; write NAME=value", path, i+1)
+		}
+		if brokenPath.MatchString(value) {
+			return nil, fmt.Errorf(`%s:%d: has a Windows path in double quotes, where \n and \r are line breaks; use single quotes`, path, i+1)
+		}
 		// VS Code cannot read a quoted value that runs over several lines, but files that are shared with other programs have them.
 		if more := continuation(value, lines[i+1:]); more > 0 {
 			value += "\n" + strings.Join(lines[i+1:i+1+more], "\n")
@@ -54,6 +62,8 @@ func parseEnvFile(path, text string) (map[string]string, error) {
 	}
 	return values, nil
 }
+
+var brokenPath = regexp.MustCompile(`^"([A-Za-z]:|\.\.?|%\w+%|\\\\[\w.-]+)(\\[^"]*)?\\[nr]`)
 
 const envQuotes = "\"'`"
 

@@ -46,6 +46,14 @@ func TestABadEnvFileIsNotQuoted(t *testing.T) {
 	}
 }
 
+func TestALineThatItsHostWouldMisreadIsRefused(t *testing.T) {
+	for line, want := range map[string]string{"set A=1": "`set NAME=value`", `A="C:\new\tools"`: "single quotes", `A="D:\a\repo"`: "single quotes"} {
+		if _, err := parseEnvFile(".env", "OK=\"C:\\tools\"\n"+line); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), ".env:2:") {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
 func FuzzEnvFile(f *testing.F) {
 	f.Add(sampleEnvFile)
 	f.Fuzz(func(t *testing.T, text string) {

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ type SignIn struct {
 	// Issuer is the only authorization server that may be used.
 	Issuer string
 	Scopes []string
+	// Redirect, Resource and Params are those of oauth.Config.
+	Redirect, Resource string
+	Params             map[string]string
 	// ClientCert and ClientKey are the PEM files of a TLS client certificate. One file may hold both.
 	ClientCert, ClientKey string
 }
@@ -37,6 +41,9 @@ func (s *source) oauthConfig(holdsScopes bool) (oauth.Config, error) {
 		Logger:       s.logger,
 		Issuer:       strings.TrimSpace(x.text(s.entry.SignIn.Issuer)),
 		Scopes:       x.list(s.entry.SignIn.Scopes),
+		Redirect:     x.text(s.entry.SignIn.Redirect),
+		Resource:     x.text(s.entry.SignIn.Resource),
+		Params:       x.values(s.entry.SignIn.Params),
 		LoginCommand: s.loginCommand(),
 	}
 	if x.err != nil {
@@ -154,7 +161,12 @@ func (s *source) loginCommand() string {
 	if s.entry.Config == "" {
 		return s.urlLoginCommand()
 	}
-	return forShell("mcppol", "login", "--config", s.entry.Config, "--name", s.name, "--trust-config")
+	// In its file alone, a server that was discovered has a shorter name.
+	name := s.name
+	if s.entry.Discovered {
+		_, name, _ = strings.Cut(name[len(filepath.VolumeName(name)):], ":")
+	}
+	return forShell("mcppol", "login", "--config", s.entry.Config, "--name", name, "--trust-config")
 }
 
 // urlLoginCommand signs in to the same server without the entry's client.
@@ -162,6 +174,9 @@ func (s *source) urlLoginCommand() string {
 	words := []string{"mcppol", "login", "--url", s.redactor.Inside(s.entry.Launch.URL)}
 	if s.entry.SignIn.Issuer != "" {
 		words = append(words, "--oauth-issuer", s.entry.SignIn.Issuer)
+	}
+	if s.entry.SignIn.Resource != "" {
+		words = append(words, "--oauth-resource", s.entry.SignIn.Resource)
 	}
 	for _, scope := range s.entry.SignIn.Scopes {
 		words = append(words, "--oauth-scope", scope)

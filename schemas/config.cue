@@ -71,6 +71,11 @@ package schemas
 		privateKey?: string
 		issuer?:     string
 		scopes?: [...string]
+		// The loopback address that the client is registered for.
+		redirect?: string
+		// What to ask for a token for, in place of the server: a URI, or "none".
+		resource?: string
+		params?: [string]: string
 	}
 	clientCert?: string
 	clientKey?:  string

@@ -21,7 +21,9 @@ var hostFiles = map[string]string{
 	".codex/config.toml": "mcp_servers", ".gemini/settings.json": "mcpServers", ".qwen/settings.json": "mcpServers",
 	".zed/settings.json": "context_servers", "opencode.json": "mcp", "mcp_config.json": "mcpServers",
 	".kiro/settings/mcp.json": "powers/mcpServers", ".roo/mcp.json": "mcpServers", "cline_mcp_settings.json": "mcpServers",
-	".amp/settings.json": "amp.mcpServers",
+	".amp/settings.json": "amp.mcpServers", ".devin/mcp_config.json": "mcpServers", ".agents/mcp_config.json": "mcpServers",
+	".junie/mcp/mcp.json": "mcpServers", ".vs/mcp.json": "servers", ".amazonq/default.json": "mcpServers", ".trae/mcp.json": "mcpServers",
+	".claude-plugin/plugin.json": "mcpServers",
 }
 
 // The reader's own test tries every edit for every host. Here they are dealt out among the hosts, and judged in one run.

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,13 @@ type grant struct {
 func (s *Session) redeem(ctx context.Context, g grant) (*token, error) {
 	// Of the library's requests, only this one takes a resource. It lets grant_type be replaced.
 	request := clientcredentials.Config{TokenURL: g.issuer.TokenEndpoint, ClientID: g.client.ID, EndpointParams: g.form}
-	g.form.Set("resource", g.resource)
+	if g.resource != noResource {
+		g.form.Set("resource", g.resource)
+	}
+	// A code or a refresh token may be good only once, and an issuer that sees one twice may withdraw the whole login.
+	if g.form.Has("code") || g.form.Has("refresh_token") {
+		ctx = web.Once(ctx)
+	}
 	if err := s.authenticate(&request, g); err != nil {
 		return nil, err
 	}
@@ -84,7 +91,8 @@ func (s *Session) redeem(ctx context.Context, g grant) (*token, error) {
 	s.learn(reply.AccessToken, reply.RefreshToken, identity)
 	fresh := &token{Access: reply.AccessToken, Refresh: reply.RefreshToken, Requested: g.requested, Granted: g.granted, issued: time.Now()}
 	if scope, _ := reply.Extra("scope").(string); scope != "" {
-		fresh.Granted = sortedSet([]string{scope})
+		// Some issuers put commas between them.
+		fresh.Granted = sortedSet(strings.Split(scope, ","))
 	}
 	if !reply.Expiry.IsZero() {
 		fresh.RenewAt = reply.Expiry.Add(-min(renewalMargin, time.Until(reply.Expiry)/2))
@@ -153,15 +161,18 @@ func (s *Session) byClientCredentials(ctx context.Context, scopes []string) (*to
 	if err != nil {
 		return nil, err
 	}
-	described, err := s.describeIssuer(ctx, s.resource)
-	if err != nil {
+	described, err := s.describeIssuer(ctx, s.resource, "")
+	if err = cmp.Or(err, s.checkParams()); err != nil {
 		return nil, err
 	}
 	form := url.Values{"grant_type": {"client_credentials"}}
+	for name, value := range s.config.Params {
+		form.Set(name, value)
+	}
 	if len(scopes) > 0 {
 		form.Set("scope", strings.Join(scopes, " "))
 	}
-	fresh, err := s.redeem(ctx, grant{issuer: described, client: client, resource: s.resource.id, form: form, requested: scopes, granted: scopes})
+	fresh, err := s.redeem(ctx, grant{issuer: described, client: client, resource: cmp.Or(s.config.Resource, s.resource.id), form: form, requested: scopes, granted: scopes})
 	if err != nil {
 		return nil, fmt.Errorf("%w; check the client's id, its secret or key, and the scopes, or run `%s`", err, s.config.LoginCommand)
 	}

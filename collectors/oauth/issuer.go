@@ -31,8 +31,9 @@ type issuer struct {
 }
 
 // describeIssuer fetches the metadata of a resource's issuer. It is the first thing that the issuer is sent.
-func (s *Session) describeIssuer(ctx context.Context, of *resource) (*issuer, error) {
-	described, err := s.issuerMetadata(ctx, of.issuer)
+// The alias, unless it is "", is another name that the user has allowed it.
+func (s *Session) describeIssuer(ctx context.Context, of *resource, alias string) (*issuer, error) {
+	described, err := s.issuerMetadata(ctx, of.issuer, alias)
 	if errors.Is(err, errNoDocument) && of.guessed && of.issuer == origin(s.config.Server) {
 		return issuerOf2025(of.issuer), nil
 	}
@@ -56,7 +57,7 @@ func issuerOf2025(origin string) *issuer {
 	}
 }
 
-func (s *Session) issuerMetadata(ctx context.Context, id string) (*issuer, error) {
+func (s *Session) issuerMetadata(ctx context.Context, id, alias string) (*issuer, error) {
 	address, err := secureAddress(id)
 	if err != nil {
 		return nil, err
@@ -67,7 +68,7 @@ func (s *Session) issuerMetadata(ctx context.Context, id string) (*issuer, error
 		root + "/.well-known/openid-configuration" + path,
 		root + path + "/.well-known/openid-configuration",
 	}
-	failure := errNoDocument
+	var other *issuer
 	for _, place := range slices.Compact(places) {
 		var described issuer
 		err := s.getJSON(ctx, s.issuers, place, &described)
@@ -75,14 +76,25 @@ func (s *Session) issuerMetadata(ctx context.Context, id string) (*issuer, error
 		case errors.Is(err, errNoDocument):
 		case err != nil:
 			return nil, err
-		case described.ID == id:
+		case sameIssuer(described.ID, id):
 			return &described, nil
-		case described.ID != "":
-			failure = fmt.Errorf("its metadata is that of another issuer, %s, and was not used", s.quote(described.ID))
+		case described.ID != "" && other == nil:
+			other = &described
 		}
 	}
-	return nil, failure
+	switch {
+	case other == nil:
+		return nil, errNoDocument
+	case s.isConfigured(id) || other.ID == alias:
+		// The user vouches for the place that the metadata came from. The name in it vouches for nothing, since anyone can claim one.
+		return other, nil
+	}
+	return nil, fmt.Errorf("its metadata is that of another issuer, %s, and was not used; if you trust it all the same, pass --oauth-issuer %s or set oauth.issuer",
+		s.quote(other.ID), strings.Trim(s.quote(id), `"`))
 }
+
+// sameIssuer lets a final slash differ, as it does between some vendors' own documents.
+func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
 
 var errInsecure = errors.New("it must be an https address, or an http address on loopback")
 

@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -73,31 +74,34 @@ func (s *Session) signIn(ctx context.Context, scopes []string, open func(address
 	if err != nil {
 		return err
 	}
-	described, err := s.describeIssuer(ctx, s.resource)
+	described, err := s.describeIssuer(ctx, s.resource, "")
 	if err != nil {
 		return err
 	}
-	if err := s.checkCodeFlow(ctx, described); err != nil {
+	if err := errors.Join(s.checkCodeFlow(ctx, described, client), s.checkParams()); err != nil {
 		return err
 	}
-	redirect, err := listenForBrowser(ctx, rand.Text())
+	redirect, err := listenForBrowser(ctx, cmp.Or(s.config.Redirect, anyPort), rand.Text())
 	if err != nil {
 		return err
 	}
 	defer redirect.close()
 
-	stored := &login{Issuer: described.ID, Resource: s.resource.id, Client: Client{ID: client.ID}, Configured: client.confidential()}
+	stored := &login{Exact: true, Issuer: s.resource.issuer, Resource: s.resource.id, Asked: s.config.Resource, Client: Client{ID: client.ID}, Configured: client.confidential()}
+	if !sameIssuer(described.ID, stored.Issuer) {
+		stored.Alias = described.ID
+	}
 	if client.ID == "" || isDocument(client) && !described.ReadsClientDocuments && described.RegistrationEndpoint != "" {
-		client, err = s.register(ctx, described, redirect.address)
+		client, err = s.register(ctx, described, redirect.address, s.withOffline(scopes, described))
 		if err != nil {
 			return err
 		}
 		stored.Client = client
 	}
 
-	if s.config.Approved != "" && !s.isApproved(described.ID) {
+	if s.config.Approved != "" && !s.isApproved(stored.Issuer) {
 		s.config.Logger.Warn(fmt.Sprintf("the server now names the issuer %s, and not the approved %s; sign in only if you expect that",
-			s.quote(described.ID), s.quote(s.config.Approved)))
+			s.quote(stored.Issuer), s.quote(s.config.Approved)))
 	}
 	verifier := oauth2.GenerateVerifier()
 	s.learn(verifier)
@@ -112,7 +116,7 @@ func (s *Session) signIn(ctx context.Context, scopes []string, open func(address
 		"code_verifier": {verifier},
 		"redirect_uri":  {redirect.address},
 	}
-	stored.Token, err = s.redeem(ctx, grant{issuer: described, client: client, resource: s.resource.id, form: form, requested: scopes, granted: scopes})
+	stored.Token, err = s.redeem(ctx, grant{issuer: described, client: client, resource: cmp.Or(stored.Asked, stored.Resource), form: form, requested: scopes, granted: scopes})
 	if err != nil {
 		return err
 	}
@@ -133,9 +137,12 @@ func isDocument(client Client) bool {
 	return strings.HasPrefix(client.ID, "https://") && !client.confidential()
 }
 
-func (s *Session) checkCodeFlow(ctx context.Context, described *issuer) error {
-	if !slices.Contains(described.ChallengeMethods, "S256") {
-		return fmt.Errorf("the issuer %s does not say that it supports PKCE with S256, without which signing in is not safe", s.quote(described.ID))
+func (s *Session) checkCodeFlow(ctx context.Context, described *issuer, client Client) error {
+	// Entra ID and Cognito have it and do not say so. Whoever registered a client there knows the issuer.
+	isVouchedFor := len(described.ChallengeMethods) == 0 && client.ID != "" && !isDocument(client)
+	if !isVouchedFor && !slices.Contains(described.ChallengeMethods, "S256") {
+		return fmt.Errorf("the issuer %s does not say that it supports PKCE with S256, without which signing in is not safe; "+
+			"if it only fails to say so, register a client there and pass --oauth-client-id", s.quote(described.ID))
 	}
 	address, err := secureAddress(described.AuthorizationEndpoint)
 	if err == nil && s.config.Issuer == "" {
@@ -147,18 +154,44 @@ func (s *Session) checkCodeFlow(ctx context.Context, described *issuer) error {
 	return nil
 }
 
-func (s *Session) authorizationAddress(described *issuer, client Client, redirect *redirect, scopes []string, verifier string) string {
-	if slices.Contains(s.config.Scopes, offlineAccess) || len(scopes) > 0 && slices.Contains(described.Scopes, offlineAccess) {
-		// It is not asked for alone, as that would turn down the issuer's default scopes.
-		scopes = slices.Concat(scopes, []string{offlineAccess})
+// ownParams are those on which a sign-in's safety rests, or that have a setting of their own.
+var ownParams = []string{
+	"client_id", "client_secret", "client_assertion", "client_assertion_type", "code_challenge", "code_challenge_method", "grant_type",
+	"redirect_uri", "request", "request_uri", "resource", "response_mode", "response_type", "scope", "state",
+}
+
+func (s *Session) checkParams() error {
+	for name := range s.config.Params {
+		if slices.Contains(ownParams, strings.ToLower(name)) {
+			return fmt.Errorf("mcppol sets %s itself, so --oauth-param and oauth.params cannot", name)
+		}
 	}
+	return nil
+}
+
+func (s *Session) withOffline(scopes []string, described *issuer) []string {
+	// It is not asked for alone, as that would turn down the issuer's default scopes.
+	if slices.Contains(s.config.Scopes, offlineAccess) || len(scopes) > 0 && slices.Contains(described.Scopes, offlineAccess) {
+		return slices.Concat(scopes, []string{offlineAccess})
+	}
+	return scopes
+}
+
+func (s *Session) authorizationAddress(described *issuer, client Client, redirect *redirect, scopes []string, verifier string) string {
 	flow := oauth2.Config{
 		ClientID:    client.ID,
 		Endpoint:    oauth2.Endpoint{AuthURL: described.AuthorizationEndpoint},
 		RedirectURL: redirect.address,
-		Scopes:      scopes,
+		Scopes:      s.withOffline(scopes, described),
 	}
-	return flow.AuthCodeURL(redirect.state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", s.resource.id))
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
+	if resource := cmp.Or(s.config.Resource, s.resource.id); resource != noResource {
+		options = append(options, oauth2.SetAuthURLParam("resource", resource))
+	}
+	for name, value := range s.config.Params {
+		options = append(options, oauth2.SetAuthURLParam(name, value))
+	}
+	return flow.AuthCodeURL(redirect.state, options...)
 }
 
 func (s *Session) keep(ctx context.Context, stored *login) error {
@@ -175,7 +208,7 @@ func (s *Session) keep(ctx context.Context, stored *login) error {
 }
 
 // register makes mcppol known to an issuer (RFC 7591).
-func (s *Session) register(ctx context.Context, at *issuer, redirectAddress string) (Client, error) {
+func (s *Session) register(ctx context.Context, at *issuer, redirectAddress string, scopes []string) (Client, error) {
 	const instead = "register a client yourself and pass --oauth-client-id, or pass a token with --header if the server does not use OAuth"
 	if at.RegistrationEndpoint == "" {
 		return Client{}, fmt.Errorf("the issuer %s does not let clients register themselves; %s", s.quote(at.ID), instead)
@@ -191,14 +224,19 @@ func (s *Session) register(ctx context.Context, at *issuer, redirectAddress stri
 		Error       string `json:"error"`
 		Description string `json:"error_description"`
 	}
-	status, err := s.postJSON(ctx, at.RegistrationEndpoint, &reply, map[string]any{
+	request := map[string]any{
 		"client_name":                "mcppol",
 		"application_type":           "native",
 		"redirect_uris":              []string{redirectAddress},
 		"grant_types":                []string{"authorization_code", "refresh_token"},
 		"response_types":             []string{"code"},
 		"token_endpoint_auth_method": method,
-	})
+	}
+	// Some issuers let a client ask only for what it has registered.
+	if len(scopes) > 0 {
+		request["scope"] = strings.Join(scopes, " ")
+	}
+	status, err := s.postJSON(ctx, at.RegistrationEndpoint, &reply, request)
 	if err != nil {
 		return Client{}, fmt.Errorf("registering at %s: %w", s.quote(at.ID), err)
 	}

@@ -211,7 +211,7 @@ func TestTheStoreIsPrivateAndForgets(t *testing.T) {
 	}
 
 	var removed []bool
-	for _, server := range []string{origin(w.config.Server) + "/other", w.config.Server.String() + "/?a=b", w.config.Server.String()} {
+	for _, server := range []string{origin(w.config.Server) + "/other", w.config.Server.String() + "/", w.config.Server.String()} {
 		did, err := store.Forget(t.Context(), w.parse(server))
 		w.succeeds(err)
 		removed = append(removed, did)

@@ -38,6 +38,10 @@ type Config struct {
 	Issuer   string
 	Scopes   []string
 	Approved string
+	// Redirect is the loopback address for the browser's answer, and Resource what to ask for in place of the server: a URI, or "none".
+	// Params go with each request for a sign-in or a pipeline's token. All three may be zero.
+	Redirect, Resource string
+	Params             map[string]string
 	// Ceiling, unless nil, holds the only scopes that a server can have us ask for later.
 	Ceiling []string
 

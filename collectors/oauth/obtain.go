@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -184,6 +185,9 @@ func (s *Session) loadLogin() (*login, error) {
 	if !s.resource.guessed && strings.TrimSuffix(stored.Resource, "/") != strings.TrimSuffix(s.resource.id, "/") {
 		return nil, fmt.Errorf("it is for the resource %s, and the server is now %s", s.quote(stored.Resource), s.quote(s.resource.id))
 	}
+	if s.config.Resource != "" && s.config.Resource != stored.Asked {
+		return nil, errors.New("it was asked for with another resource than the configured one")
+	}
 	if len(s.config.Scopes) > 0 && !slices.Equal(stored.Token.Requested, sortedSet(s.config.Scopes)) {
 		return nil, fmt.Errorf("it is for the scopes %s, and not the configured ones", s.quote(strings.Join(stored.Token.Requested, " ")))
 	}
@@ -202,7 +206,7 @@ func (s *Session) refresh(ctx context.Context, stored *login) (*token, error) {
 			return nil, fmt.Errorf("refreshing it takes the secret or key of the client %s", s.quote(stored.Client.ID))
 		}
 	}
-	described, err := s.describeIssuer(ctx, s.resource)
+	described, err := s.describeIssuer(ctx, s.resource, stored.Alias)
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +214,7 @@ func (s *Session) refresh(ctx context.Context, stored *login) (*token, error) {
 	return s.redeem(context.WithoutCancel(ctx), grant{
 		issuer:    described,
 		client:    client,
-		resource:  stored.Resource,
+		resource:  cmp.Or(stored.Asked, stored.Resource),
 		form:      url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.Refresh}},
 		requested: old.Requested,
 		granted:   old.Granted,

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -9,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -17,27 +20,46 @@ const browserPatience = 5 * time.Minute
 
 // redirect is the loopback address to which the issuer sends the browser back.
 type redirect struct {
-	address string
+	address, path string
 	// state tells the browser's answer from the requests of anyone else.
 	state   string
 	answers chan url.Values
 	server  *http.Server
 }
 
-func listenForBrowser(ctx context.Context, state string) (*redirect, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+// anyPort is the address of a client that may use any.
+const anyPort = "http://127.0.0.1/callback"
+
+// listenForBrowser takes a free port if the address has none.
+func listenForBrowser(ctx context.Context, written, state string) (*redirect, error) {
+	address, err := url.Parse(written)
+	if err != nil || address.Scheme != "http" || address.User != nil || !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, address.Hostname()) {
+		return nil, errors.New("the redirect must stay on this machine, as in http://localhost:PORT/callback")
+	}
+	listen := func(host, port string) (net.Listener, error) {
+		return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	}
+	listener, err := listen(strings.Replace(address.Hostname(), "localhost", "127.0.0.1", 1), address.Port())
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for the browser's answer: %w", err)
 	}
-	r := &redirect{address: "http://" + listener.Addr().String() + "/callback", state: state, answers: make(chan url.Values, 1)}
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	address.Host = net.JoinHostPort(address.Hostname(), port)
+	r := &redirect{address: address.String(), path: cmp.Or(address.Path, "/"), state: state, answers: make(chan url.Values, 1)}
 	r.server = &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = r.server.Serve(listener) }()
+	// A browser may take localhost for either address, and a machine may have no IPv6.
+	if address.Hostname() == "localhost" {
+		if second, err := listen("::1", port); err == nil {
+			go func() { _ = r.server.Serve(second) }()
+		}
+	}
 	return r, nil
 }
 
 func (r *redirect) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	answer := request.URL.Query()
-	if request.URL.Path != "/callback" || subtle.ConstantTimeCompare([]byte(answer.Get("state")), []byte(r.state)) != 1 {
+	if request.URL.Path != r.path || subtle.ConstantTimeCompare([]byte(answer.Get("state")), []byte(r.state)) != 1 {
 		http.Error(w, "This is not the answer that mcppol is waiting for.", http.StatusBadRequest)
 		return
 	}

@@ -62,8 +62,9 @@ func (s *Session) discover(ctx context.Context, challenge *Challenge) (*resource
 	if changed != nil {
 		return nil, changed
 	}
-	if !covers(metadata.Resource, s.config.Server) {
-		return nil, fmt.Errorf("the server's OAuth metadata is for the resource %s, which is not this server, so no token was asked for",
+	// With another resource, such as Entra ID's api://…, the user has chosen what the token is for.
+	if (s.config.Resource == "" || s.config.Resource == noResource) && !s.hasLoginForOther(issuer) && !covers(metadata.Resource, s.config.Server) {
+		return nil, fmt.Errorf("the server's OAuth metadata is for the resource %s, which is not this server, so no token was asked for; if that is right, name it with --oauth-resource",
 			s.quote(metadata.Resource))
 	}
 	found := &resource{id: metadata.Resource, scopes: sortedSet(metadata.Scopes), issuer: issuer}
@@ -107,13 +108,13 @@ func (s *Session) chooseIssuer(named []string) (string, *IssuerChanged) {
 	changed := &IssuerChanged{named: quote(named[0]), loginCommand: s.config.LoginCommand}
 	if s.config.Issuer != "" {
 		if i := slices.IndexFunc(named, s.isConfigured); i >= 0 {
-			return named[i], nil
+			return s.asApproved(named[i]), nil
 		}
 		changed.expected, changed.configured = quote(s.config.Issuer), true
 		return named[0], changed
 	}
 	if i := slices.IndexFunc(named, s.isApproved); i >= 0 {
-		return named[i], nil
+		return s.asApproved(named[i]), nil
 	}
 	// A person who signs in at an issuer has accepted it.
 	if i := slices.IndexFunc(named, s.hasLogin); i >= 0 {
@@ -126,18 +127,33 @@ func (s *Session) chooseIssuer(named []string) (string, *IssuerChanged) {
 	return named[0], changed
 }
 
-// isConfigured reports whether an issuer is the configured one, which may have been typed with or without its last slash.
+// asApproved spells the approved issuer as the lock does.
+func (s *Session) asApproved(issuer string) string {
+	if sameIssuer(issuer, s.config.Approved) {
+		return s.config.Approved
+	}
+	return issuer
+}
+
 func (s *Session) isConfigured(issuer string) bool {
-	return s.config.Issuer != "" && strings.TrimSuffix(issuer, "/") == strings.TrimSuffix(s.config.Issuer, "/")
+	return s.config.Issuer != "" && sameIssuer(issuer, s.config.Issuer)
 }
 
 func (s *Session) isApproved(issuer string) bool {
-	return s.config.Approved != "" && (issuer == s.config.Approved || s.config.Redactor.Known(issuer) == s.config.Approved)
+	return s.config.Approved != "" && (sameIssuer(issuer, s.config.Approved) || sameIssuer(s.config.Redactor.Known(issuer), s.config.Approved))
 }
 
 func (s *Session) hasLogin(issuer string) bool {
 	return s.config.Store.has(s.config.Server, issuer)
 }
+
+func (s *Session) hasLoginForOther(issuer string) bool {
+	stored, err := s.config.Store.load(s.config.Server, issuer)
+	return err == nil && stored.Asked != "" && stored.Asked != noResource
+}
+
+// noResource is the setting that leaves the parameter out.
+const noResource = "none"
 
 // guessResource stands in for metadata that the server does not publish.
 func (s *Session) guessResource(challenge *Challenge) *resource {

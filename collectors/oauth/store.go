@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,8 +48,14 @@ func stateDir() string {
 
 // login is what is stored when a person signs in.
 type login struct {
-	Issuer   string `json:"issuer"`
+	// Exact marks one that is for its server's address with its query. An earlier release kept one for every query.
+	Exact  bool   `json:"exact,omitzero"`
+	Issuer string `json:"issuer"`
+	// Alias is the other name that the issuer gave itself, if it did.
+	Alias    string `json:"alias,omitzero"`
 	Resource string `json:"resource"`
+	// Asked is the resource that the user chose in place of that.
+	Asked string `json:"asked,omitzero"`
 	// Client has a secret only if the issuer made one up at registration.
 	Client Client `json:"client"`
 	// Configured marks a client that proves itself with the entry's secret or key, which are not stored.
@@ -56,7 +63,7 @@ type login struct {
 	Token      *token `json:"token"`
 }
 
-// prefix starts the names of a server's files. A query is left out, as it is no part of a resource.
+// prefix starts the names of the files of a server, whatever its query.
 func prefix(server *url.URL) string {
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[server.Scheme]
 	return digest(strings.TrimSuffix(origin(server), defaultPort)+strings.TrimSuffix(server.EscapedPath(), "/")) + "-"
@@ -67,8 +74,36 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// query goes on from the prefix. It may choose the account or the project that a token is for.
+func query(server *url.URL) string {
+	if server.RawQuery == "" {
+		return ""
+	}
+	return digest(strings.Join(slices.Sorted(strings.SplitSeq(server.RawQuery, "&")), "&")) + "-"
+}
+
 func (s Store) path(server *url.URL, issuer string) string {
-	return filepath.Join(s.Dir, prefix(server)+digest(issuer)+".json")
+	return filepath.Join(s.Dir, prefix(server)+query(server)+digest(issuer)+".json")
+}
+
+func withoutQuery(server *url.URL) *url.URL {
+	bare := *server
+	bare.RawQuery = ""
+	return &bare
+}
+
+// find returns the path of a login, or "".
+func (s Store) find(server *url.URL, issuer string) string {
+	paths, _ := s.files(server) // A folder that cannot be read has none.
+	issuer = strings.TrimSuffix(issuer, "/")
+	for _, address := range []*url.URL{server, withoutQuery(server)} {
+		for _, path := range []string{s.path(address, issuer), s.path(address, issuer+"/")} {
+			if slices.Contains(paths, path) {
+				return path
+			}
+		}
+	}
+	return ""
 }
 
 // files returns the paths of a server's logins.
@@ -83,8 +118,15 @@ func (s Store) files(server *url.URL) ([]string, error) {
 	start := prefix(server)
 	var paths []string
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), start) && strings.HasSuffix(entry.Name(), ".json") {
-			paths = append(paths, filepath.Join(s.Dir, entry.Name()))
+		rest, isOfServer := strings.CutPrefix(entry.Name(), start)
+		if !isOfServer || !strings.HasSuffix(rest, ".json") {
+			continue
+		}
+		path, itsQuery := filepath.Join(s.Dir, entry.Name()), rest[:strings.IndexByte(rest, '-')+1]
+		if itsQuery == query(server) {
+			paths = append(paths, path)
+		} else if stored, err := read(path); itsQuery == "" && err == nil && !stored.Exact {
+			paths = append(paths, path)
 		}
 	}
 	return paths, err
@@ -95,23 +137,25 @@ func (s Store) hasAny(server *url.URL) bool {
 	return len(paths) > 0
 }
 
-func (s Store) has(server *url.URL, issuer string) bool {
-	if s.Dir == "" {
-		return false
-	}
-	_, err := os.Stat(s.path(server, issuer))
-	return err == nil
-}
+func (s Store) has(server *url.URL, issuer string) bool { return s.find(server, issuer) != "" }
 
 func (s Store) load(server *url.URL, issuer string) (*login, error) {
-	path := s.path(server, issuer)
+	path := s.find(server, issuer)
+	stored, err := read(path)
+	if err == nil && !sameIssuer(stored.Issuer, issuer) {
+		return nil, fmt.Errorf("%s is damaged", path)
+	}
+	return stored, err
+}
+
+func read(path string) (*login, error) {
 	text, err := os.ReadFile(path) //nolint:gosec // The name is made of digests.
 	if err != nil {
 		return nil, err
 	}
 	var stored login
 	// The parser's own words could quote a token.
-	if json.Unmarshal(text, &stored) != nil || stored.Issuer != issuer || stored.Token == nil || !oneWord.MatchString(stored.Token.Access) {
+	if json.Unmarshal(text, &stored) != nil || stored.Token == nil || !oneWord.MatchString(stored.Token.Access) {
 		return nil, fmt.Errorf("%s is damaged", path)
 	}
 	return &stored, nil
@@ -146,7 +190,12 @@ func (s Store) save(server *url.URL, l *login) error {
 	if err != nil {
 		return err
 	}
+	if !l.Exact {
+		server = withoutQuery(server)
+	}
 	path := s.path(server, l.Issuer)
+	// There must be no older one under the issuer's other spelling.
+	_ = os.Remove(s.path(server, map[bool]string{true: strings.TrimSuffix(l.Issuer, "/"), false: l.Issuer + "/"}[strings.HasSuffix(l.Issuer, "/")]))
 	if err := atomicfile.Write(path, text, 0o600); err != nil {
 		return err
 	}

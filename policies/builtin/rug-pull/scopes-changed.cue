@@ -1,6 +1,7 @@
 package rugpull
 
 import (
+	"list"
 	"strings"
 
 	"mcppol.dev/rule"
@@ -24,8 +25,14 @@ checks: "rug-pull": rules: "scopes-changed": rule.#Server & {
 	_scopesKnown: _now != "" || server.live.present && len(_ownTokens) == 0
 
 	// An issuer need not say what it granted, if that is what was asked for.
-	_was: strings.Join([if len(server.lock.auth.grantedScopes) > 0 {server.lock.auth.grantedScopes}, server.lock.auth.requestedScopes][0], " ")
-	_now: strings.Join([if len(server.auth.grantedScopes) > 0 {server.auth.grantedScopes}, server.auth.requestedScopes][0], " ")
+	_written: [
+		[if len(server.lock.auth.grantedScopes) > 0 {server.lock.auth.grantedScopes}, server.lock.auth.requestedScopes][0],
+		[if len(server.auth.grantedScopes) > 0 {server.auth.grantedScopes}, server.auth.requestedScopes][0],
+	]
+	// Some put commas between them, in any order.
+	_sets: [for scopes in _written {strings.Join(list.SortStrings(strings.Fields(strings.Replace(strings.Join(scopes, " "), ",", " ", -1))), " ")}]
+	_was: _sets[0]
+	_now: _sets[1]
 
 	message: [if _anonymous {"was listed without signing in, unlike when it was approved"}, "was listed with other scopes than were approved"][0]
 	expected: _was
@@ -57,6 +64,12 @@ checks: "rug-pull": rules: "scopes-changed": rule.#Server & {
 		launch: {url: "https://notes.example", headers: Authorization: "Bearer ${TOKEN}"}
 		approvedAuth: {demanded: false, issuer: "https://login.example", granted: ["admin"]}
 		auth: {demanded: true, issuer: "https://login.example"}
+	}
+	quiet: "commas, in another order": {
+		approved: tools: []
+		live: tools: []
+		approvedAuth: {demanded: true, issuer: "https://login.example", granted: ["b,a"]}
+		auth: {demanded: true, issuer: "https://login.example", granted: ["a", "b"]}
 	}
 	quiet: "the same scopes": {
 		approved: tools: []

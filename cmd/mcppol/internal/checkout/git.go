@@ -125,3 +125,14 @@ func (r *repository) files(ctx context.Context, name string) (fstest.MapFS, erro
 	}
 	return files, nil
 }
+
+// IsCommitted reports whether git tracks a file, or the one that it is a link to.
+func IsCommitted(file string) bool {
+	file = realPath(file)
+	r := &repository{root: Root(filepath.Dir(file))}
+	if r.root == "" {
+		return false
+	}
+	output, _ := r.git(context.Background(), "", "-c", "core.fsmonitor=", "ls-files", "--", file) // Without git, nothing is.
+	return len(output) > 0
+}

@@ -178,7 +178,7 @@ func TestNoFlagIsIgnored(t *testing.T) {
 		"diff --base ''":          "the value after --base is empty",
 		"policy items":            "name a rule, or a kind of item such as tool or arg",
 		"login --live notes.json": "login needs a remote server: give --url, or an entry that has a url",
-		"eval": "no target was given, and there is no mcppol.cue here\n" +
+		"eval": "no target was given, and there is no mcppol.cue here; `mcppol init` writes one\n" +
 			"mcppol: to see what its servers would run: mcppol eval --config .mcp.json\n" +
 			"mcppol: to start them too: mcppol eval --config .mcp.json --trust-config",
 	} {

@@ -17,12 +17,12 @@ import (
 
 // serverFlags say how servers are started, listed and signed in to, wherever they were named.
 type serverFlags struct {
-	as, passEnv, pin []string
-	sandbox          collectors.Sandbox
-	signIn           collectors.SignIn
+	as, passEnv, pin, params []string
+	sandbox                  collectors.Sandbox
+	signIn                   collectors.SignIn
 }
 
-var signInFlags = []string{"oauth-client-id", "oauth-client-secret", "oauth-private-key", "oauth-issuer", "oauth-scope", "client-cert", "client-key"}
+var signInFlags = []string{"oauth-client-id", "oauth-client-secret", "oauth-private-key", "oauth-issuer", "oauth-scope", "oauth-redirect", "oauth-resource", "oauth-param", "client-cert", "client-key"}
 
 func (s *serverFlags) register(cmd *cobra.Command) {
 	f := cmd.Flags()
@@ -38,6 +38,9 @@ func (s *serverFlags) register(cmd *cobra.Command) {
 	f.StringVar(&s.signIn.PrivateKey, "oauth-private-key", "", "the PEM `file` of the key with which that client signs in")
 	f.StringVar(&s.signIn.Issuer, "oauth-issuer", "", "the `URL` of the only authorization server that may be used")
 	f.StringArrayVar(&s.signIn.Scopes, "oauth-scope", nil, "ask for this `scope`; it may be repeated")
+	f.StringVar(&s.signIn.Redirect, "oauth-redirect", "", "the loopback `URL` that the client is registered for")
+	f.StringVar(&s.signIn.Resource, "oauth-resource", "", "ask for a token for this `URI|none`, in place of the server")
+	f.StringArrayVar(&s.params, "oauth-param", nil, "add `NAME=VALUE` to the request for a sign-in; it may be repeated")
 	f.StringVar(&s.signIn.ClientCert, "client-cert", "", "the PEM `file` of a TLS client certificate")
 	f.StringVar(&s.signIn.ClientKey, "client-key", "", "the PEM `file` of its key, unless --client-cert holds both")
 	completeFrom(cmd, "as", hosts.ViewNames)
@@ -48,6 +51,14 @@ func (s *serverFlags) settings() (gate.ServerSettings, error) {
 	settings := gate.ServerSettings{PassEnv: s.passEnv, Pin: s.pin, Sandbox: s.sandbox, SignIn: s.signIn}
 	for _, names := range s.as {
 		settings.As = append(settings.As, strings.Split(names, ",")...)
+	}
+	settings.SignIn.Params = map[string]string{}
+	for _, param := range s.params {
+		name, value, assigns := strings.Cut(param, "=")
+		if name == "" || !assigns {
+			return settings, errors.New("--oauth-param needs NAME=VALUE")
+		}
+		settings.SignIn.Params[name] = value
 	}
 	for _, name := range s.passEnv {
 		if name == "" || strings.Contains(name, "=") {

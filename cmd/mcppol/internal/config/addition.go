@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
@@ -74,7 +75,7 @@ func (e *ownEntry) extend(s *collectors.Server, written *hosts.Server) {
 }
 
 func mappedValues(values map[string]string, change func(string) string) map[string]string {
-	changed := make(map[string]string, len(values))
+	changed := maps.Clone(values)
 	for name, value := range values {
 		changed[name] = change(value)
 	}

@@ -44,6 +44,8 @@ type Config struct {
 	LockOptional bool
 	// Files are the configs and profiles that were read.
 	Files []string
+	// Strangers are the discovered files that no known host reads.
+	Strangers []string
 	// Incomplete is set if a config could not be read, so that some servers' names are unknown.
 	Incomplete bool
 
@@ -156,7 +158,9 @@ func newEntry(name string, origin schemas.Location, dir string, folder Folder, v
 
 // addWritten adds a server from a host's config, with this config's defaults.
 func (c *Config) addWritten(name string, written *hosts.Server, folder Folder) {
+	written.PinBeside(folder.readSettings)
 	s := collectors.Server{
+		SignIn:   written.SignIn(),
 		Entry:    newEntry(name, written.Origin, written.Dir, folder, written.Variables),
 		Launch:   written.Launch,
 		Views:    hosts.Relist(written.Views, c.defaultViews()),

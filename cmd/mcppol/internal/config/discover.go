@@ -103,9 +103,10 @@ func (c *Config) discoverProjects(s search, root string) {
 		}
 		return filepath.ToSlash(name)
 	}
-	var files []string
+	var files, strangers []string
 	failures := hosts.Walk(s.folder.Dir, func(dir string, entries []fs.DirEntry) {
 		files = append(files, hosts.ProjectFiles(dir, entries)...)
+		strangers = append(strangers, hosts.Strangers(s.folder.Dir, dir, entries)...)
 	})
 	// What the user cannot list, their host cannot either. Only a run that was told to look at everything minds.
 	for _, dir := range slices.Sorted(maps.Keys(failures)) {
@@ -115,6 +116,14 @@ func (c *Config) discoverProjects(s search, root string) {
 	}
 	for _, file := range c.claim(slices.DeleteFunc(files, s.ignores)) {
 		c.addDiscovered(nameOf(file), file, s.folder, s.folder)
+	}
+	for _, file := range c.claim(slices.DeleteFunc(strangers, s.ignores)) {
+		c.Strangers = append(c.Strangers, nameOf(file))
+		if isCUEOrYAML(file) {
+			c.addUnreadable(nameOf(file), file, s.folder, fmt.Errorf("%s is in YAML, and no host's that mcppol knows", file))
+		} else {
+			c.addDiscovered(nameOf(file), file, s.folder, s.folder)
+		}
 	}
 }
 
@@ -208,6 +217,13 @@ func (c *Config) addDiscovered(name, path string, source, folder Folder) {
 		c.addUnreadable(name, path, folder, err)
 	}
 	for _, s := range servers {
+		// A plugin's manifest may name a file that is discovered in its own right.
+		if s.Origin.Source != path && hosts.IsKnown(s.Origin.Source) {
+			continue
+		}
+		if s.Origin.Source != path {
+			c.claim([]string{s.Origin.Source})
+		}
 		c.addWritten(name+":"+s.Name, s, folder)
 	}
 }

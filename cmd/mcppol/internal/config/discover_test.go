@@ -45,7 +45,7 @@ func TestDiscoverProject(t *testing.T) {
 	if !c.Incomplete {
 		t.Error("a config could not be read, and the fleet counts as complete")
 	}
-	if diff := cmp.Diff([][]string{{".cursor/mcp.json", ".mcp.json"}, {"mcppol.cue"}}, [][]string{HostConfigsIn("."), Defaults()}); diff != "" {
+	if diff := cmp.Diff([][]string{{".mcp.json"}, {"mcppol.cue"}}, [][]string{HostConfigsIn("."), Defaults()}); diff != "" {
 		t.Error(diff)
 	}
 	if c.Discover("everything", true) == nil {

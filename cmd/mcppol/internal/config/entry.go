@@ -51,11 +51,14 @@ type allowFields struct {
 }
 
 type oauthFields struct {
-	ClientID     string   `json:"clientId,omitempty"`
-	ClientSecret string   `json:"clientSecret,omitempty"`
-	PrivateKey   string   `json:"privateKey,omitempty"`
-	Issuer       string   `json:"issuer,omitempty"`
-	Scopes       []string `json:"scopes,omitempty"`
+	ClientID     string            `json:"clientId,omitempty"`
+	ClientSecret string            `json:"clientSecret,omitempty"`
+	PrivateKey   string            `json:"privateKey,omitempty"`
+	Issuer       string            `json:"issuer,omitempty"`
+	Scopes       []string          `json:"scopes,omitempty"`
+	Redirect     string            `json:"redirect,omitempty"`
+	Resource     string            `json:"resource,omitempty"`
+	Params       map[string]string `json:"params,omitempty"`
 }
 
 func (e *ownEntry) decode(d *data, v cue.Value) error {
@@ -193,7 +196,9 @@ func (e *ownEntry) addTo(s *collectors.Server, adopt func(string) string) {
 		pinSetting(s, "mcppol.allow", f.Allow)
 	}
 	if f.OAuth != nil {
-		s.SignIn.ClientID = adopt(f.OAuth.ClientID)
+		s.SignIn.ClientID = cmp.Or(adopt(f.OAuth.ClientID), s.SignIn.ClientID)
+		s.SignIn.Redirect = cmp.Or(adopt(f.OAuth.Redirect), s.SignIn.Redirect)
+		s.SignIn.Resource, s.SignIn.Params = adopt(f.OAuth.Resource), mappedValues(f.OAuth.Params, adopt)
 		s.SignIn.ClientSecret = adopt(f.OAuth.ClientSecret)
 		s.SignIn.PrivateKey = adopt(e.keyPath(f.OAuth.PrivateKey))
 		s.SignIn.Issuer = adopt(f.OAuth.Issuer)

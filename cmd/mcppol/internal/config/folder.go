@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -69,6 +70,17 @@ func (t tree) Open(name string) (fs.File, error) {
 
 // ReadText reads the text file at a resolved path.
 func (f Folder) ReadText(path string) ([]byte, error) { return Opener(f.Open).ReadText(path) }
+
+// readSettings is a [hosts.BesideReader].
+func (f Folder) readSettings(path string, isPersonal bool) ([]byte, error) {
+	if !Exists(path) {
+		return nil, fs.ErrNotExist
+	}
+	if isPersonal && !checkout.IsCommitted(path) {
+		return nil, fs.ErrNotExist
+	}
+	return f.ReadText(path)
+}
 
 // Opener opens files.
 type Opener func(path string) (io.ReadCloser, error)

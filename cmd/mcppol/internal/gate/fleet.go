@@ -60,6 +60,9 @@ func (r *Run) enlist(ctx context.Context) error {
 		f.members = append(f.members, &member{name: h.Name, chosen: true, host: &r.config.Hosts[i]})
 	}
 	r.noteStaleApprovals()
+	if files := r.config.Strangers; len(files) > 0 {
+		r.note("judged though no host that mcppol knows reads it: %s; if none does, leave it out with `discover: ignore:`", strings.Join(files, ", "))
+	}
 	if names := r.config.OnThoughMarkedOff(); len(names) > 0 {
 		r.note("judged though marked as disabled, since a host that reads the file may ignore the mark: %s; remove an entry to turn it off", strings.Join(names, ", "))
 	}

@@ -22,7 +22,7 @@ import (
 var Guarding = Purpose{objection: (*Run).vetForGuard, needsDeclarations: true, isForOne: true, lasts: true}
 
 // Printing only reads the entries.
-var Printing = Purpose{objection: (*Run).vetForGuard}
+var Printing = Purpose{objection: (*Run).vetForGuard, isForOne: true}
 
 // vetForGuard differs from `eval` in that a server must be approved, since there would be nothing to hold it to.
 func (r *Run) vetForGuard(ctx context.Context, target schemas.Target) string {

@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,7 +53,7 @@ func TestAGuardDoesNotContactAnEditedEntry(t *testing.T) {
 	p.write("mcppol.cue", `servers: notes: url: "URL/other"`)
 	p.uncontacted(func() {
 		_, _, err := p.guard()
-		p.equal("notes: not started, held back by launch-changed: url modified since version 1; mcppol would contact "+p.address+"/other", fmt.Sprint(err))
+		p.equal("notes: not started, held back by launch-changed: url modified since version 1; mcppol would contact "+p.address+"/other", strings.Split(fmt.Sprint(err), "; to review it, run `mcppol approve`")[0])
 	})
 }
 

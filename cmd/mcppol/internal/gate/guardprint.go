@@ -93,7 +93,8 @@ func variablesOf(host string, s *collectors.Server) map[string]string {
 	texts := slices.Concat(
 		[]string{l.Command, l.EnvFile, l.Dir, l.URL, s.Declared}, l.Args,
 		slices.Sorted(maps.Values(l.Env)), slices.Sorted(maps.Values(l.Headers)),
-		[]string{in.ClientID, in.ClientSecret, in.PrivateKey, in.Issuer, in.ClientCert, in.ClientKey}, in.Scopes,
+		[]string{in.ClientID, in.ClientSecret, in.PrivateKey, in.Issuer, in.ClientCert, in.ClientKey, in.Redirect, in.Resource},
+		in.Scopes, slices.Sorted(maps.Values(in.Params)),
 	)
 	for _, text := range texts {
 		for _, reference := range s.References.FindAllString(text, -1) {

@@ -18,11 +18,12 @@ func (r *Run) seenRecord(server string) state.Record {
 	return r.request.State.Record(state.Seen, r.lockPath, server)
 }
 
-// seen returns what guards have withheld of a server, if they have.
-func (r *Run) seen(server string) (withheld schemas.Surface, exists bool) {
-	text := r.seenRecord(server).Read()
-	exists = text != "" && schemas.Unmarshal("", []byte(text), &withheld) == nil
-	return withheld, exists
+// seen returns what guards have withheld of a server.
+func (r *Run) seen(server string) (withheld schemas.Surface) {
+	if schemas.Unmarshal("", []byte(r.seenRecord(server).Read()), &withheld) != nil {
+		return schemas.Surface{}
+	}
+	return withheld
 }
 
 // keepSeen adds to that the definitions of a listing which differ from their approval. As facts, they are masked.
@@ -37,8 +38,7 @@ func (r *Run) keepSeen(server string, live schemas.Surface, refusals []engine.Re
 		return
 	}
 	withheld := live.Only(func(part string, d schemas.Definition) bool { return differs[[2]string{part, d.Name}] })
-	earlier, _ := r.seen(server)
-	all := earlier.With(withheld)
+	all := r.seen(server).With(withheld)
 	all.State = schemas.Read
 	// What is already there stays, so that a flood cannot push the evidence out.
 	if text, err := schemas.Marshal(all); err == nil && len(text) <= maxSeen {
@@ -49,8 +49,7 @@ func (r *Run) keepSeen(server string, live schemas.Surface, refusals []engine.Re
 func (r *Run) approveSeen(ctx context.Context, members []*member, options ApproveOptions) (*Approved, error) {
 	approval := lock.Update{Seen: map[string]schemas.Surface{}, Timeout: r.request.Timeout}
 	for _, m := range members {
-		withheld, _ := r.seen(m.name)
-		withheld = withheld.Only(func(part string, d schemas.Definition) bool {
+		withheld := r.seen(m.name).Only(func(part string, d schemas.Definition) bool {
 			return options.Tools == nil || part == string(schemas.Tools.Method) && slices.Contains(options.Tools, d.Name)
 		})
 		for range withheld.Definitions() {

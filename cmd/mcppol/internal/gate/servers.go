@@ -86,6 +86,11 @@ func (r *Run) apply(s *collectors.Server) {
 	own.Issuer = cmp.Or(given.Issuer, own.Issuer)
 	own.ClientCert = cmp.Or(given.ClientCert, own.ClientCert)
 	own.ClientKey = cmp.Or(given.ClientKey, own.ClientKey)
+	own.Redirect = cmp.Or(given.Redirect, own.Redirect)
+	own.Resource = cmp.Or(given.Resource, own.Resource)
+	if len(given.Params) > 0 {
+		own.Params = given.Params
+	}
 	if len(given.Scopes) > 0 {
 		own.Scopes = given.Scopes
 	}

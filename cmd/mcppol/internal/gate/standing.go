@@ -64,9 +64,8 @@ func StandingOf(ctx context.Context, request Request, entry *hosts.Server) Stand
 		return standing
 	}
 	approved := target.Server.Approved
-	seen, _ := run.seen(g.name)
 	approved.Others = nil
-	target.Server.Live = approved.With(seen)
+	target.Server.Live = approved.With(run.seen(g.name))
 	standing.Withheld = slices.DeleteFunc(run.judge.Screen(ctx, target), func(refusal engine.Refusal) bool { return refusal.Finding == "" })
 	standing.Key, standing.SignsIn = g.name, approved.Auth.JSON != ""
 	return standing

@@ -227,7 +227,7 @@ func TestObservingBlocksNothingAndLogsTheSame(t *testing.T) {
 			h.refuses("tools/call", `{"name":"read","arguments":{"id":"own-secret"}}`, "")
 
 			want := []string{
-				`["allow","initialize","serverInfo"]`, `["allow","initialize","instructions"]`,
+				`["allow","start"]`, `["allow","initialize","serverInfo"]`, `["allow","initialize","instructions"]`,
 				`["withhold","tools/list","write","tool-changed"]`, `["allow","tools/list"]`,
 				`["refuse","tools/call","write","tool-changed"]`, `["refuse","tools/call","read","no-root"]`, `["allow","tools/call","read"]`,
 			}
@@ -251,7 +251,7 @@ func TestACallRuleThatOnlyWarnsIsReported(t *testing.T) {
 	w.policy(`soon: rule.#Call & {call: _, severity: "high", warnUntil: "` + day(2) + `", message: "\(call.arguments[0].value)", when: len(call.arguments) > 0}`)
 	h := w.connect(Options{Log: w.path("log")}).greeted()
 	h.refuses("tools/call", `{"name":"read","arguments":{"id":"secret"}}`, "")
-	equal(t, []string{`["warn","tools/call","read","soon"]`, `["allow","tools/call","read"]`}, w.decisions()[2:])
+	equal(t, []string{`["warn","tools/call","read","soon"]`, `["allow","tools/call","read"]`}, w.decisions()[3:])
 	equal(t, true, strings.Contains(h.stderr.String(), "warns of tools/call read"))
 	equal(t, false, strings.Contains(w.read("log")+h.stderr.String(), "secret"))
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -29,21 +30,34 @@ type File struct {
 	doc     document
 	readers []reader
 	project string
+	// isLinked marks one that a plugin's manifest names, and that has its readers from there.
+	isLinked bool
+
+	readBeside sync.Once
+	beside     []besideSetting
+	besideErr  error
 }
 
 // Parse parses the text of the config at path.
 func Parse(path string, text []byte) (*File, error) {
 	f := &File{path: path, isTOML: strings.EqualFold(filepath.Ext(path), ".toml")}
 	var err error
-	if f.isTOML {
+	switch {
+	case f.isTOML:
 		f.doc, err = parseTOML(path, text)
-	} else {
+	case f.isAgent():
+		f.doc, err = parseAgent(path, text)
+	default:
 		f.doc, err = parseJSON(path, text)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return f, nil
+}
+
+func (f *File) isAgent() bool {
+	return strings.EqualFold(filepath.Ext(f.path), ".md") && IsKnown(f.path)
 }
 
 // JSON returns the file's content.
@@ -60,7 +74,9 @@ func (f *File) Servers() ([]*Server, error) {
 	if !f.doc.root.IsObject() {
 		return nil, fmt.Errorf("%s:1: is the wrong kind of file: expected a JSON object", f.path)
 	}
-	f.readers, f.project = recognise(f.path)
+	if !f.isLinked {
+		f.readers, f.project = recognise(f.path)
+	}
 	s := &search{
 		File:     f,
 		places:   placesOf(f.readers, f.doc, f.isTOML),
@@ -71,7 +87,9 @@ func (f *File) Servers() ([]*Server, error) {
 		return nil, err
 	}
 	for _, server := range s.servers {
-		s.pinSettings(server)
+		if server.file == f {
+			s.pinSettings(server)
+		}
 	}
 	return s.servers, nil
 }
@@ -110,6 +128,9 @@ func (s *search) visit(keys []string, value gjson.Result) error {
 	}
 	switch p.role {
 	case holdsServers:
+		if len(p.readers) > 0 && p.readers[0].kind.Links && !value.IsObject() {
+			return s.visitLinks(p, keys, value)
+		}
 		return s.visitSection(p, keys, value)
 	case holdsCommandLine:
 		s.addCommandLine(p, keys, value)
@@ -181,7 +202,7 @@ func (s *search) addCommandLine(p *place, keys []string, line gjson.Result) {
 }
 
 func (s *search) add(server *Server, project string) {
-	server.Dir = s.project
+	server.Dir, server.file = s.project, s.File
 	if project != "" {
 		server.Name = project + ":" + server.Name
 		server.Dir, server.project = project, project

@@ -27,6 +27,7 @@ type host struct {
 	Entry     spelling
 	Variables map[string]meaning
 	Settings  []string
+	Beside    []besideFile
 	Inputs    []string
 	Unrelated []string
 	Alike     struct{ Sections, Paths, Fields []string }
@@ -38,7 +39,7 @@ type fileKind struct {
 	Project, User, Names []string
 	Guest                bool
 	Sections             []string
-	Flat                 bool
+	Flat, Links, Shipped bool
 	CommandLines         map[string]string
 	Variables            map[string]meaning
 }

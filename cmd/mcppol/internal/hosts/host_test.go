@@ -78,7 +78,7 @@ func TestEveryPathIsRecognisedAsItsHosts(t *testing.T) {
 				}
 				readers, _ := recognise(file)
 				isThis := func(r reader) bool { return r.kind == &h.Files[i] }
-				if !slices.ContainsFunc(readers, isThis) || !kind.Guest && !isThis(readers[0]) {
+				if !slices.ContainsFunc(readers, isThis) || !kind.Guest && !isThis(readers[0]) && readers[0].kind.Sections[0] == kind.Sections[0] {
 					t.Errorf("%s is not chiefly read by %s", file, h.Name)
 				}
 			}

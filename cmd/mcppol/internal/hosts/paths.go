@@ -20,15 +20,22 @@ type reader struct {
 func recognise(file string) (readers []reader, project string) {
 	segments := segmentsOf(file)
 	depth := 0
+	var namesakes []reader
 	for _, h := range everyHost() {
 		for i := range h.Files {
 			kind := &h.Files[i]
 			inProject := longestEnding(segments, kind.Project)
-			if inProject > 0 || longestEnding(segments, kind.Names) > 0 || isUserFile(segments, kind.User) {
+			if inProject > 0 || isUserFile(segments, kind.User) {
 				readers = append(readers, reader{host: h, kind: kind})
 				depth = max(depth, inProject)
+			} else if longestEnding(segments, kind.Names) > 0 {
+				namesakes = append(namesakes, reader{host: h, kind: kind})
 			}
 		}
+	}
+	// A name tells a file only where no host's place does.
+	if readers == nil {
+		readers = namesakes
 	}
 	if depth == 0 {
 		for _, h := range everyHost() {
@@ -129,7 +136,7 @@ func roots(start string) []string {
 
 // UserFiles returns the hosts' configs that the user and the machine have, sorted.
 func UserFiles() []string {
-	var files []string
+	files := installedPlugins()
 	for _, h := range everyHost() {
 		for _, kind := range h.Files {
 			for _, glob := range kind.User {
@@ -172,12 +179,8 @@ func find(root, glob string) []string {
 		return []string{root}
 	}
 	var files []string
-	if folder, name, anywhere := strings.Cut(glob, "/**/"); anywhere {
-		// What the user cannot list, their host cannot either.
-		Walk(filepath.Join(root, folder), func(dir string, _ []fs.DirEntry) {
-			files = append(files, find(dir, name)...)
-		})
-		return files
+	if strings.Contains(glob, "**") {
+		return nil
 	}
 	names, _ := fs.Glob(os.DirFS(root), glob) // A test tries every glob.
 	for _, name := range names {

@@ -43,8 +43,8 @@ func TestProjectFilesAreFound(t *testing.T) {
 }
 
 func TestUserFilesAreFound(t *testing.T) {
-	want := []string{".claude.json", ".claude/plugins/a/b/.mcp.json", ".config/Code - Insiders/User/mcp.json", "moved/work.config.toml", "named.json"}
-	home := plant(t, append([]string{".claude/plugins/a/node_modules/.mcp.json", "project/.mcp.json"}, want...)...)
+	want := []string{".claude.json", ".config/Code - Insiders/User/mcp.json", "moved/work.config.toml", "named.json"}
+	home := plant(t, append([]string{".claude/plugins/a/b/.mcp.json", "project/.mcp.json"}, want...)...)
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
 	t.Setenv("CODEX_HOME", filepath.Join(home, "moved"))

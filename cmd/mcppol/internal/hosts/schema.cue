@@ -12,6 +12,8 @@
 	// Places of settings that start or trust servers. They are pinned with every entry of the file.
 	// A last key that ends in * stands for every key that begins so.
 	settings?: [...string]
+	// Other files of a project that have such settings.
+	beside?: [...#Beside]
 	// Places of lists that describe the "input" references, each by its id.
 	inputs?: [...string]
 	// Places of things that look like MCP servers and are not.
@@ -43,7 +45,7 @@
 	// Globs below a project's folder, in which its servers run.
 	project?: [...string]
 	// Globs of the user's and the machine's files. They begin with ~, $APP (the system's folder for
-	// applications' settings), a $VARIABLE or a slash. One ** stands for any folders.
+	// applications' settings), a $VARIABLE or a slash. One with ** tells a file, and is not searched for.
 	user?: [...string]
 	// Globs of names that tell the file wherever it is.
 	names?: [...string]
@@ -54,13 +56,27 @@
 	sections!: [string, ...string]
 	// Set if a file without any of those has its servers at the top.
 	flat?: true
+	// Set if a section may name other files.
+	links?: true
+	// Set if other people run its servers, in their own projects, so that no guard belongs in it.
+	shipped?: true
 	// Places that hold one server's command line, and that server's name.
 	commandLines?: [string]: string
 	// References that only this kind of file has.
 	variables?: #Variables
 }
 
-#Variables: [string]: "env" | "input" | "file" | "project" | "projectName" | "home" | "separator"
+#Beside: {
+	file!: string
+	// Set if each user has their own, which the host writes to. It is then pinned only if it is committed.
+	personal?: true
+	// Globs of keys, with dots between the levels.
+	settings?: [...string]
+	// Keys of lists that name servers or their tools, and how they write the server called NAME.
+	byName?: [string]: string
+}
+
+#Variables: [string]: "env" | "input" | "file" | "project" | "session" | "pluginData" | "projectName" | "home" | "separator"
 
 // The fields of an entry that the host honours. Of several spellings, the first that is given wins.
 #Entry: {

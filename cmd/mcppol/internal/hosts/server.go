@@ -35,6 +35,7 @@ type Server struct {
 	Guarded bool
 	Err     error
 
+	file  *File
 	entry gjson.Result
 	// keys lead to the entry, and spelling is its chief host's. Both are zero for a server that is written in some other way.
 	keys     []string
@@ -268,4 +269,13 @@ func extended(l schemas.Launch, env, headers map[string]string) schemas.Launch {
 // AppliesIn reports whether a host starts the server in a project's folder.
 func (s *Server) AppliesIn(project string) bool {
 	return s.project == "" || isSameFile(s.project, project)
+}
+
+// SignIn returns the OAuth client that the entry has for its host, since an issuer may know no other.
+func (s *Server) SignIn() collectors.SignIn {
+	in := collectors.SignIn{ClientID: member(s.entry, "oauth/clientId").Str, Redirect: member(s.entry, "oauth/redirectUri").Str}
+	if port := member(s.entry, "oauth/callbackPort").Int(); port > 0 {
+		in.Redirect = fmt.Sprintf("http://localhost:%d/callback", port)
+	}
+	return in
 }

@@ -24,6 +24,9 @@ const (
 	meansProjectName meaning = "projectName"
 	meansHome        meaning = "home"
 	meansSeparator   meaning = "separator"
+	meansPluginData  meaning = "pluginData"
+	// meansSession is the project that the host is open in, which for one of the user's files is the working directory.
+	meansSession meaning = "session"
 	// meansNonEmptyEnv takes its default for an empty variable too, as a shell does and hosts do not.
 	meansNonEmptyEnv meaning = "nonEmptyEnv"
 )
@@ -160,7 +163,7 @@ func (v Variables) Resolver(origin schemas.Location, dir string) func(written st
 		if !found {
 			return written, nil
 		}
-		value, err := r.value(filepath.Dir(origin.Source), dir)
+		value, err := r.value(origin.Source, dir)
 		if err != nil {
 			return "", fmt.Errorf("%s: %s %w", origin, written, err)
 		}
@@ -170,8 +173,15 @@ func (v Variables) Resolver(origin schemas.Location, dir string) func(written st
 
 var notInName = regexp.MustCompile(`\W`)
 
-func (r reference) value(configDir, projectDir string) (string, error) {
+func (r reference) value(config, projectDir string) (string, error) {
 	switch r.meaning {
+	case meansSession:
+		if isUsers(config) {
+			return os.Getwd()
+		}
+		return filepath.Abs(projectDir)
+	case meansPluginData:
+		return pluginData(projectDir)
 	case meansProject:
 		return filepath.Abs(projectDir)
 	case meansProjectName:
@@ -182,7 +192,7 @@ func (r reference) value(configDir, projectDir string) (string, error) {
 	case meansHome:
 		return os.UserHomeDir()
 	case meansFile:
-		return readValue(configDir, r.name)
+		return readValue(filepath.Dir(config), r.name)
 	case meansInput:
 		// The editor would ask its user.
 		return r.lookUp(inputVariable(r.name))

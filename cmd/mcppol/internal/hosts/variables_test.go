@@ -1,8 +1,10 @@
 package hosts
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,7 +85,7 @@ func TestWhatIsWrittenForAHostIsReadBack(t *testing.T) {
 	for _, name := range WriterNames() {
 		h := named(name)
 		launch := schemas.Launch{Command: "mcppol", Args: []string{"guard", `a "b"`}, Env: map[string]string{"TOKEN": "${TOKEN}", "MODE": "m"}}
-		if len(h.Variables) == 0 && h.Entry.PassedEnv == "" {
+		if !slices.Contains(slices.Collect(maps.Values(h.Variables)), meansEnv) && h.Entry.PassedEnv == "" {
 			launch.Env["TOKEN"] = "t"
 		}
 		text, err := Write(name, map[string]schemas.Launch{"a.b": launch}, nil)
@@ -104,7 +106,7 @@ func TestWhatAHostCannotSayIsNotWritten(t *testing.T) {
 		launch schemas.Launch
 		want   string
 	}{
-		{"inspector", schemas.Launch{}, `there is no host "inspector" to write a config for: use one of amp,`},
+		{"inspector", schemas.Launch{}, `there is no host "inspector" to write a config for: use one of amazon-q,`},
 		{"claude", schemas.Launch{URL: "u"}, "only a server with a command"},
 		{"claude", schemas.Launch{Command: "c", Dir: "d"}, "Claude Code takes no cwd in an entry"},
 		{"zed", schemas.Launch{Command: "${A}"}, "Zed has no way to say ${A}"},

@@ -147,6 +147,12 @@ func (s *Server) whyNotWrappable(w wrapper) error {
 	switch i := slices.IndexFunc(hostsOwn, func(name string) bool { return member(s.entry, name).Exists() }); {
 	case s.keys == nil || s.Launch.Reach() == "":
 		return errors.New("it is no entry with a command or a URL of its own")
+	case len(s.Hosts) == 0:
+		return errors.New("no host that mcppol knows reads it there")
+	case s.file.isAgent():
+		return errors.New("mcppol does not edit an agent's definition; move it to .mcp.json, and name it there")
+	case !w.isUser && (s.file.readers[0].kind.Shipped || strings.Contains(s.entry.Raw, "${CLAUDE_PLUGIN_")):
+		return errors.New("it is a plugin's, and whoever installs that guards it with `mcppol install --user`")
 	case i >= 0:
 		return fmt.Errorf("only its host can act on its %s", hostsOwn[i])
 	case slices.ContainsFunc(s.Views, func(v collectors.View) bool { return v.Launch != s.Views[0].Launch }):

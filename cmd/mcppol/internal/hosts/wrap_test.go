@@ -73,7 +73,7 @@ f.command = "n"
 func eachKind(do func(h *host, path, section string)) {
 	for _, h := range everyHost() {
 		for _, kind := range h.Files {
-			if names := slices.Concat(kind.Project, kind.Names); len(names) > 0 && len(kind.Sections) > 0 && !kind.Guest {
+			if names := slices.Concat(kind.Project, kind.Names); len(names) > 0 && len(kind.Sections) > 0 && !kind.Guest && !kind.Shipped && !strings.HasSuffix(names[0], ".md") {
 				do(h, strings.ReplaceAll(names[0], "*", "a"), kind.Sections[0])
 			}
 		}
@@ -170,6 +170,11 @@ func TestAReferenceGetsTheValueThatItsHostGave(t *testing.T) {
 	if diff := cmp.Diff(want, servers[0].Given([]string{"n", "a:b:c", "-p=b:c"})); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func FuzzAgent(f *testing.F) {
+	f.Add("---\ndescription: a: b\nmcpServers:\n  - a\n  - b: {command: c, args: [1]}\n---\n")
+	f.Fuzz(func(_ *testing.T, text string) { _, _, _ = serversIn(".claude/agents/a.md", []byte(text)) })
 }
 
 func FuzzWrap(f *testing.F) {

@@ -99,5 +99,9 @@ func Config(path, place string, entries map[string]any) string {
 	if err != nil {
 		panic(err)
 	}
+	// JSON is YAML too.
+	if strings.HasSuffix(path, ".md") {
+		return "---\n" + string(text) + "\n---\n"
+	}
 	return string(text)
 }

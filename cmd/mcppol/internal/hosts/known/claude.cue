@@ -5,7 +5,12 @@ files: [{
 	user: ["~/.claude/plugins/**/.mcp.json", "$CLAUDE_CONFIG_DIR/plugins/**/.mcp.json"]
 	sections: ["mcpServers"]
 	flat: true
-	variables: "${CLAUDE_PLUGIN_ROOT}": "project"
+	variables: {
+		"${CLAUDE_PLUGIN_ROOT}": "project"
+		"${CLAUDE_PLUGIN_DATA}": "pluginData"
+		"${CLAUDE_PROJECT_DIR}": "session"
+		"${user_config.TEXT}":   "input"
+	}
 }, {
 	user: [
 		"~/.claude.json",
@@ -16,6 +21,22 @@ files: [{
 	]
 	names: ["managed-mcp.json"]
 	sections: ["mcpServers", "projects/*/mcpServers"]
+}, {
+	project: [".claude-plugin/plugin.json"]
+	user: ["~/.claude/plugins/**/.claude-plugin/plugin.json", "$CLAUDE_CONFIG_DIR/plugins/**/.claude-plugin/plugin.json"]
+	sections: ["mcpServers"]
+	links:   true
+	shipped: true
+	variables: {
+		"${CLAUDE_PLUGIN_ROOT}": "project"
+		"${CLAUDE_PLUGIN_DATA}": "pluginData"
+		"${CLAUDE_PROJECT_DIR}": "session"
+		"${user_config.TEXT}":   "input"
+	}
+}, {
+	project: [".claude/agents/*.md", ".claude/agents/*/*.md", ".claude/agents/*/*/*.md"]
+	user: ["~/.claude/agents/*.md", "~/.claude/agents/*/*.md", "$CLAUDE_CONFIG_DIR/agents/*.md"]
+	sections: ["mcpServers"]
 }]
 alike: sections: ["projects/*/mcpServers"]
 
@@ -42,7 +63,33 @@ settings: [
 	"projects/*/enableAllProjectMcpServers",
 	"projects/*/enabledMcpjsonServers",
 	"projects/*/disabledMcpServers",
+	"userConfig",
 ]
+beside: [{
+	file: ".claude/settings.json"
+	settings: ["enableAllProjectMcpServers", "allowedMcpServers", "deniedMcpServers", "env"]
+	byName: {
+		enabledMcpjsonServers:  "NAME"
+		disabledMcpjsonServers: "NAME"
+		"permissions.allow":    "mcp__NAME"
+		"permissions.ask":      "mcp__NAME"
+		"permissions.deny":     "mcp__NAME"
+	}
+}, {
+	file:     ".claude/settings.local.json"
+	personal: true
+	settings: ["enableAllProjectMcpServers", "allowedMcpServers", "deniedMcpServers", "env"]
+	byName: {
+		enabledMcpjsonServers:  "NAME"
+		disabledMcpjsonServers: "NAME"
+		"permissions.allow":    "mcp__NAME"
+		"permissions.ask":      "mcp__NAME"
+		"permissions.deny":     "mcp__NAME"
+	}
+}, {
+	file: ".claude-plugin/plugin.json"
+	settings: ["userConfig"]
+}]
 
 handshake: {
 	clientInfo: {

@@ -78,6 +78,7 @@ settings: [
 	"customizations/vscode/settings/chat.tools.autoApprove",
 	"customizations/vscode/settings/chat.tools.global.autoApprove",
 ]
+beside: [{file: ".vscode/settings.json", settings: ["chat.mcp.*", "chat.tools.autoApprove", "chat.tools.global.autoApprove"]}]
 
 handshake: {
 	clientInfo: {name: "Visual Studio Code", version: "1.118.0"}

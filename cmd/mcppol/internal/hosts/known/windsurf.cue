@@ -1,7 +1,9 @@
-title: "Windsurf"
+// It was called Windsurf.
+title: "Devin Desktop"
 
 files: [{
-	user: ["~/.codeium/windsurf/mcp_config.json", "~/.codeium/mcp_config.json"]
+	project: [".devin/mcp_config.json", ".devin/mcp_config.local.json"]
+	user: ["~/.config/devin/mcp_config.json", "$APPDATA/devin/mcp_config.json", "~/.codeium/windsurf/mcp_config.json", "~/.codeium/mcp_config.json"]
 	names: ["mcp_config.json"]
 	sections: ["mcpServers"]
 }]
