@@ -23,8 +23,8 @@ func everyKindOfFile(s *sandbox) map[string][]string {
 	for name, text := range map[string]string{
 		"live.json":     "{\"tools\": [\n{\"name\": \"résumé\"},\n{\"name\": \"run\", \"inputSchema\": {\"properties\": {\"command\": {}}}}]}\n",
 		"declared.json": "{\"tools\": [\n{\"name\": \"résumé\"}]}\n",
-		"mcppol.cue":    "// é\nservers: a: {live: \"live.json\", declared: \"declared.json\"}\n",
-		"mcppol.yaml":   "# é\nservers:\n  a:\n    live: live.json\n    declared: declared.json\n",
+		"mcppol.cue":    "// é\ndiscover: false\nservers: a: {live: \"live.json\", declared: \"declared.json\"}\n",
+		"mcppol.yaml":   "# é\ndiscover: false\nservers:\n  a:\n    live: live.json\n    declared: declared.json\n",
 		"mcp.json":      "{\n// é\n\"mcpServers\": {\"a\": {\"command\": \"sh\", \"args\": [\"-c\", \"server $CHOSEN\"], \"envFile\": \"vars.env\"}}}\n",
 		"vars.env":      "CHOSEN=fixed\n# é\n",
 		"config.toml":   "[mcp_servers.a]\n# é\ncommand = \"server\"\nargs = [\"fixed\"]\n",

@@ -25,6 +25,7 @@ func TestReleasedFlagsStay(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	documented := regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)( \S)?`)
+	withValue := strings.NewReplacer("=", "=1")
 	for line := range strings.Lines(s.read(released("flags.txt"))) {
 		command, flags, _ := strings.Cut(line, ":")
 		var today []string
@@ -36,7 +37,8 @@ func TestReleasedFlagsStay(t *testing.T) {
 			today = append(today, match[1]+value, match[2]+value)
 		}
 		for flag := range strings.FieldsSeq(flags) {
-			if !slices.Contains(today, flag) {
+			// A flag that does nothing in a command is not offered there, and is still taken.
+			if !slices.Contains(today, flag) && s.run(append(strings.Fields(command), withValue.Replace(flag), "--help")...).status != 0 {
 				t.Errorf("mcppol %s has lost %s", command, flag)
 			}
 		}

@@ -36,7 +36,8 @@ func read(path string, open func(path string) (io.ReadCloser, error)) (*Lock, er
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data)
+	l, err := parse(path, data)
+	return l, asConflict(err, data)
 }
 
 // outline is a lock whose entries are not yet decoded. Each can then be read on a core of its own.

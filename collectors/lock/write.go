@@ -33,6 +33,8 @@ type Update struct {
 	Pins map[string]string
 	// Forget names the servers whose entries are dropped.
 	Forget []string
+	// Merged, unless nil, stands in for a file that git could not merge.
+	Merged *Lock
 	// DryRun leaves the file as it is.
 	DryRun bool
 	// Timeout bounds the wait for another update of the same lock. The default is five minutes.
@@ -57,6 +59,9 @@ func (u Update) Apply(ctx context.Context, path string) (before, after *Lock, _ 
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if isNew {
 		before, err = empty(path), nil
+	}
+	if _, conflicts := errors.AsType[conflict](err); conflicts && u.Merged != nil {
+		before, isNew, err = u.Merged, true, nil
 	}
 	if err != nil {
 		return nil, nil, err

@@ -108,6 +108,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 	})
 	root.AddCommand(a.eval(), a.collect(), a.declare(), a.approve(), a.diff(), a.merge(), a.policy(), a.explain(), a.version())
 	root.AddCommand(a.login(), a.logout(), a.guard(), a.init(), a.install(), a.uninstall(), a.showStatus())
+	groupFlags(root)
 	return root
 }
 

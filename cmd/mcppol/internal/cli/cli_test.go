@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/engine"
 )
 
 // inFolder moves the test to a new folder. It takes the names and contents of files in turn.
@@ -117,10 +119,16 @@ func TestFactsAndReportsAreJudgedLaterAsAtOnce(t *testing.T) {
 	same(t, []string{atOnce, atOnce}, []string{later, merged})
 }
 
-func TestProgressNamesEachTarget(t *testing.T) {
-	inFolder(t, "mcppol.cue", `servers: a: live: "notes.json", servers: b: live: "notes.json"`, "notes.json", reading)
-	_, stderr := exits(t, 3, "eval --jobs 1")
-	same(t, "[1/2] a manifest-divergence=SKIP rug-pull=SKIP\n[2/2] b manifest-divergence=SKIP rug-pull=SKIP\n", stderr)
+func TestProgressInALogIsALineNowAndThen(t *testing.T) {
+	var log strings.Builder
+	p := newProgress(&log, 3, false)
+	for _, name := range []string{"a", "b", "c"} {
+		if name == "b" {
+			p.said = p.said.Add(-time.Minute)
+		}
+		p.done(engine.Target{Name: name})
+	}
+	same(t, "[2/3] b\n", log.String())
 }
 
 func TestWritingAPolicy(t *testing.T) {

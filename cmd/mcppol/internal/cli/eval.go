@@ -71,7 +71,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 			if err != nil {
 				return err
 			}
-			a.status = report.ExitStatus()
+			a.status, outputs.options.Quiet = report.ExitStatus(), target.quiet
 			return a.report(report, &outputs)
 		},
 	}
@@ -82,7 +82,7 @@ Exit status: 0 passed, 1 findings, 2 an error, 3 something was not measured.`,
 	f.BoolVar(&terms.options.AllowSkip, "allow-skip", false, "pass although a target did not answer, or no check compared its tools")
 	f.StringVar(&target.request.Shard, "shard", "", "judge part `I/N` of the targets, counting from 1")
 	f.StringVar(&label, "label", "", "a `name` for this report, such as its repository's, so that merge can join it to others")
-	f.BoolVarP(&target.quiet, "quiet", "q", false, "show no progress")
+	f.BoolVarP(&target.quiet, "quiet", "q", false, "print only what fails, and the last line")
 	return cmd
 }
 

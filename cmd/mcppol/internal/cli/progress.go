@@ -3,19 +3,20 @@ package cli
 import (
 	"fmt"
 	"io"
-	"strings"
 	"sync"
+	"time"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/render"
 	"mcppol.dev/mcppol/engine"
 )
 
-// progress counts finished targets: on one line of a terminal, or else a line each.
+// progress counts finished targets: on one line of a terminal, or else now and then, so that a long run is seen to be alive.
 type progress struct {
 	mu              sync.Mutex
 	to              io.Writer
 	terminal        bool
 	finished, total int
+	said            time.Time
 }
 
 const clearLine = "\r\x1b[K"
@@ -24,7 +25,7 @@ func newProgress(to io.Writer, total int, quiet bool) *progress {
 	if quiet || total < 2 {
 		to = io.Discard
 	}
-	p := &progress{to: to, terminal: isTerminal(to), total: total}
+	p := &progress{to: to, terminal: isTerminal(to), total: total, said: time.Now()}
 	if p.terminal {
 		fmt.Fprintf(to, "[0/%d]", total)
 	}
@@ -39,11 +40,10 @@ func (p *progress) done(t engine.Target) {
 		fmt.Fprintf(p.to, "%s[%d/%d] %.60s", clearLine, p.finished, p.total, render.Line(t.Name))
 		return
 	}
-	verdicts := make([]string, len(t.Checks))
-	for i, c := range t.Checks {
-		verdicts[i] = " " + c.ID + "=" + string(c.Verdict)
+	if time.Since(p.said) > 10*time.Second {
+		p.said = time.Now()
+		fmt.Fprintf(p.to, "[%d/%d] %s\n", p.finished, p.total, render.Line(t.Name))
 	}
-	fmt.Fprintf(p.to, "[%d/%d] %s%s\n", p.finished, p.total, render.Line(t.Name), strings.Join(verdicts, ""))
 }
 
 func (p *progress) clear() {

@@ -52,7 +52,9 @@ func (s *serverFlags) settings() (gate.ServerSettings, error) {
 	for _, names := range s.as {
 		settings.As = append(settings.As, strings.Split(names, ",")...)
 	}
-	settings.SignIn.Params = map[string]string{}
+	if s.params != nil {
+		settings.SignIn.Params = map[string]string{}
+	}
 	for _, param := range s.params {
 		name, value, assigns := strings.Cut(param, "=")
 		if name == "" || !assigns {

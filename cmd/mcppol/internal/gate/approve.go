@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,7 +54,10 @@ func (r *Run) Approve(ctx context.Context, options ApproveOptions) (*Approved, e
 	}
 	// Saved facts may still have a server that is to be forgotten.
 	members := slices.DeleteFunc(r.fleet.chosen(), func(m *member) bool { return !m.isServer() || slices.Contains(approval.Forget, m.name) })
-	if len(members)+len(approval.Pins)+len(approval.Forget) == 0 {
+	if r.resolution != nil {
+		approval.Merged = r.resolution.merged
+		members = slices.DeleteFunc(members, func(m *member) bool { return !slices.Contains(r.resolution.contested, m.name) })
+	} else if len(members)+len(approval.Pins)+len(approval.Forget) == 0 {
 		return nil, errors.New("there is no server to approve")
 	}
 	if options.Seen {
@@ -99,6 +103,10 @@ func (r *Run) record(ctx context.Context, approval lock.Update, options ApproveO
 	}
 	for name := range approval.Seen {
 		r.seenRecord(name).Remove()
+	}
+	if r.resolution != nil {
+		note := fmt.Sprintf("%s now has both sides of its conflict, so `git add` it; both had changed: %s", r.lockPath, cmp.Or(strings.Join(r.resolution.contested, ", "), "no server"))
+		result.Review.Notes = append(result.Review.Notes, note)
 	}
 	notes, err := r.accept(after, slices.Concat(names, approval.Forget))
 	result.Review.Notes = append(result.Review.Notes, notes...)

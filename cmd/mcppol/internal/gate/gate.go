@@ -120,11 +120,13 @@ type Run struct {
 	// versions is nil for a run that goes by the working tree alone.
 	versions *checkout.Versions
 
-	lockPath  string
-	lock      *lock.Lock
-	policies  *Policies
-	judge     *engine.Run
-	collector *collectors.Collector
+	lockPath string
+	lock     *lock.Lock
+	// resolution is nil unless the run has merged the lock.
+	resolution *resolution
+	policies   *Policies
+	judge      *engine.Run
+	collector  *collectors.Collector
 
 	// cores lets one target be judged on each, so that no rule's deadline is spent in a queue.
 	cores chan struct{}
@@ -167,6 +169,12 @@ func (r *Run) open(ctx context.Context) error {
 		return err
 	}
 	r.openLock()
+	if r.purpose.writesLock {
+		if err := r.resolveConflict(ctx); err != nil {
+			return err
+		}
+	}
+	r.lock = r.versions.Lock(r.lockPath, r.lock, r.readLock)
 	request := r.request
 	request.Policies.versions = r.termsFrom()
 	if r.policies, err = LoadPolicies(ctx, request.Policies, r.config, r.lock, request.Timeout, request.Logger); err != nil {
@@ -243,7 +251,6 @@ func (r *Run) openLock() {
 	if _, err := os.Lstat(r.lockPath); mustExist || !errors.Is(err, fs.ErrNotExist) {
 		r.lock = r.readLock(folder.Open)
 	}
-	r.lock = r.versions.Lock(r.lockPath, r.lock, r.readLock)
 }
 
 func (r *Run) readLock(open func(string) (io.ReadCloser, error)) *lock.Lock {

@@ -295,7 +295,7 @@ func TestObservingStartsAnUnapprovedServer(t *testing.T) {
 
 func TestTheLogMayNotBeAnInput(t *testing.T) {
 	w := approvedWorld(t)
-	if err := Run(t.Context(), w.request, Options{Log: w.path("mcppol.cue")}); err == nil || !strings.Contains(err.Error(), "choose another") {
+	if err := Run(t.Context(), w.request, Options{FromHost: strings.NewReader(""), Log: w.path("mcppol.cue")}); err == nil || !strings.Contains(err.Error(), "choose another") {
 		t.Error(err)
 	}
 }

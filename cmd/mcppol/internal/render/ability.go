@@ -99,8 +99,13 @@ func hintPoint(e entry) (_ point, isHint bool) {
 	stated := func(v gjson.Result) string { return strings.Replace(v.Raw, "null", "not stated", 1) }
 	change := jsontext.Pointer(e.Path).LastToken() + ": " + stated(before) + " → " + stated(after)
 	hint := labelled("hint", change)
+	hint.risk = risk{takesMore, change}
+	if e.Change == "wider" && before.IsBool() {
+		hint.risk.weight = destroys
+	}
 	if claim := e.partNamed("claim"); claim != "" {
 		hint = labelled("claims", "to be "+claim+" ("+change+")")
+		hint.risk = risk{claimsSafety, "now claims to be: " + claim}
 	}
 	return point{entry: e, topic: aboutHints, key: hint.text(), rows: []row{hint}}, true
 }

@@ -25,9 +25,13 @@ func (e entry) argumentPoints(full bool) []point {
 		}
 		// The witness is a whole call, and so differs between tools that changed alike.
 		p.key = part.Kind + p.rows[0].text()
+		p.rows[0].risk = risk{takesMore, "takes more: " + part.Name}
+		if runsCode().MatchString(part.Name) && part.Kind != "optional" {
+			p.rows[0].risk = risk{freeCode, "takes more free-form " + part.Name}
+		}
 		p.rows = append(p.rows, witnessRows(part.Witness, full)...)
 		if part.Kind == "default" || part.Kind == "header" {
-			p.topic = aboutDefaults
+			p.topic, p.rows[0].risk = aboutDefaults, risk{otherDefault, "has another " + part.Kind + ": " + part.Name}
 		}
 		witnessed = witnessed || part.Witness != ""
 		points = append(points, p)

@@ -16,7 +16,15 @@ type card struct {
 	// Summary is the message that all the members have, or "".
 	Summary string
 	Rows    []row
-	topic   topic
+	// Calm marks one about a new server, which has no standing to show. Anchor is its address on a page.
+	Calm   bool
+	Anchor string
+	// topic is the first of topics, which are those of its points.
+	topic     topic
+	topics    []topic
+	isRoutine bool
+	// weight is that of its greatest risk.
+	weight int
 }
 
 func newCard(members []entry, rows []row) card {
@@ -45,15 +53,6 @@ func (c card) Heading() string {
 
 // ShowsRemedy is false in a review, where every card's remedy is to approve it.
 func (c card) ShowsRemedy() bool { return c.Remedy != "" && !c.isChange() }
-
-// alarm is that of the card's most alarming row.
-func (c card) alarm() alarm {
-	highest := calm
-	for _, r := range c.Rows {
-		highest = max(highest, r.Alarm)
-	}
-	return highest
-}
 
 // point is one thing that a review has to say of one finding.
 type point struct {
@@ -131,7 +130,7 @@ func joinPoints(groups [][]point) card {
 	said := map[string]bool{}
 	for _, same := range groups {
 		first := same[0]
-		c.topic = min(c.topic, first.topic)
+		c.topic, c.topics = min(c.topic, first.topic), append(c.topics, first.topic)
 		if first.needsMessage && c.Summary == "" {
 			c.Rows = append(c.Rows, labelled("", first.Message))
 		}

@@ -74,8 +74,7 @@ func TestALargeFleetCountsWhatPasses(t *testing.T) {
 		checks := []engine.Check{{ID: "a", Verdict: engine.Refuted}, {ID: "b", Verdict: engine.Skip, Reason: "no lock"}}
 		report.Targets = append(report.Targets, engine.Target{Name: fmt.Sprint(i), Kind: "server", Checks: checks})
 	}
-	want := "31 targets passed; --full lists them\n31 targets\n  SKIP       b  no lock\n(REFUTED: no problem found)\n\n" +
-		"PASS: no findings in 31 targets (exit status 0)\n"
+	want := "pass  0, 1, 2, 3, 4, 5, 6, 7, and 23 others  a\n  b: not measured: no lock\nPASS: no findings in 31 targets (exit status 0)\n"
 	if diff := cmp.Diff(want, rendered(t, "text", report, Options{})); diff != "" {
 		t.Error(diff)
 	}

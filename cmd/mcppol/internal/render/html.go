@@ -2,10 +2,13 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -25,14 +28,14 @@ var (
 
 // pageData is what page.html is filled with.
 type pageData struct {
-	Report           *engine.Report
-	Outcome, Version string
-	Remarks          []string
-	Targets          []targetRow
-	SharedSkips      []string
-	Sections         []section
-	// Rules and Severities are the filters' choices.
-	Rules, Severities []string
+	Report                 *engine.Report
+	Outcome, Tone, Version string
+	NextSteps, Remarks     []string
+	Filters                []pageFilter
+	Targets                []targetRow
+	Highlights             []highlight
+	Sections               []section
+	Packages               []packageRow
 
 	Style      template.CSS
 	Script     template.JS
@@ -41,48 +44,40 @@ type pageData struct {
 
 // targetRow is a target in the table at the top.
 type targetRow struct {
-	Name, Summary, Command            string
-	NewTools, Packages, Circumstances []string
-	Checks                            []checkCell
-}
-
-type checkCell struct {
-	ID, Verdict, Meaning string
-	Notes                []string
+	standing
+	Name, Command string
+	Clauses       []clause
+	Packages      []string
+	NewTools      []card
+	Facets        facets
 }
 
 // page writes one self-contained HTML file. Its security policy lets nothing load, and only our own script run.
 func page(r *engine.Report, options Options) ([]byte, error) {
-	helpers := template.FuncMap{"line": Line, "columns": columnsOf, "definition": definitionOf, "visibleLines": visibleLines}
+	helpers := template.FuncMap{"line": Line, "columns": columnsOf, "definition": definitionOf, "visibleLines": visibleLines, "facets": facetsOf}
 	view, err := template.New("page").Funcs(helpers).Parse(pageTemplate)
 	if err != nil {
 		return nil, err
 	}
 	l := layOut(r, bySubject)
-	v := verdictsOf(r, false)
+	sections := pageSections(r, l)
 	scriptSum := sha256.Sum256([]byte(pageScript))
 	data := pageData{
 		Report:     r,
 		Outcome:    outcome(r),
+		Tone:       toneOf(r),
 		Version:    options.Version,
+		NextSteps:  nextSteps(r),
 		Remarks:    remarks(r),
-		Targets:    targetRows(l, v),
-		Sections:   pageSections(r, l),
-		Severities: severities,
+		Filters:    filtersOf(r, sections),
+		Targets:    targetRows(r, l, sections),
+		Highlights: highlightsOf(sections),
+		Sections:   sections,
+		Packages:   packageRowsOf(r),
 		Style:      template.CSS(pageStyle), //nolint:gosec // It is our own file.
 		Script:     template.JS(pageScript), //nolint:gosec // It is our own file.
 		ScriptHash: base64.StdEncoding.EncodeToString(scriptSum[:]),
 	}
-	for _, skip := range v.Shared {
-		data.SharedSkips = append(data.SharedSkips, skip.Check+" was skipped for "+skip.who()+": "+skip.Reason)
-	}
-	for _, s := range data.Sections {
-		for _, c := range s.Cards {
-			data.Rules = append(data.Rules, Line(c.Rule))
-		}
-	}
-	slices.Sort(data.Rules)
-	data.Rules = slices.Compact(data.Rules)
 	var out bytes.Buffer
 	if err := view.Execute(&out, data); err != nil {
 		return nil, err
@@ -90,64 +85,77 @@ func page(r *engine.Report, options Options) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// targetRows lists the servers that changed and the targets that failed before those that simply pass.
-func targetRows(l layout, v verdicts) []targetRow {
-	changes := map[*engine.Target]serverLine{}
-	var removed []targetRow
-	for _, server := range l.Servers {
-		changes[server.target] = server
-		if server.target == nil {
-			removed = append(removed, targetRow{Name: server.Name, Summary: server.Summary})
+// toneOf names the heading's colour. A first approval is neither good news nor bad.
+func toneOf(r *engine.Report) string {
+	switch {
+	case passesUnmeasured(r):
+		return "exit3"
+	case strings.HasPrefix(outcome(r), "NEW"):
+		return ""
+	}
+	return fmt.Sprint("exit", r.ExitStatus())
+}
+
+// nextSteps returns the commonest remedies of what fails a run.
+func nextSteps(r *engine.Report) (steps []string) {
+	const most = 2
+	for _, e := range entries(r) {
+		if r.Review == nil && r.Gate.Fails(e.Finding) {
+			steps = append(steps, Line(cmp.Or(e.Remedy, "put it right, or waive it; `mcppol explain "+e.Rule+"` says more")))
 		}
 	}
-	var notable, passing []targetRow
-	for i := range v.report.Targets {
-		t := &v.report.Targets[i]
-		target := targetRow{
-			Name:          Line(t.Title()),
-			Summary:       changes[t].Summary,
-			NewTools:      changes[t].newTools,
-			Command:       Line(commandLine(t)),
-			Circumstances: circumstances(t),
+	steps = distinct(steps)
+	return steps[:min(len(steps), most)]
+}
+
+// targetRows lists the servers that changed and the targets that failed before those that simply pass.
+func targetRows(r *engine.Report, l layout, sections []section) []targetRow {
+	changes, newTools := map[*engine.Target][]clause{}, map[*engine.Target][]card{}
+	var notable, removed, passing []targetRow
+	for _, server := range l.Servers {
+		if changes[server.target] = server.Clauses; server.target == nil {
+			removed = append(removed, targetRow{Name: server.Name, Clauses: server.Clauses, Facets: facets{"target": {server.Name}}})
 		}
-		for _, p := range t.Packages {
-			target.Packages = append(target.Packages, Line(describePackage(p)))
-		}
-		for _, c := range t.Checks {
-			if v.report.Review == nil || c.Verdict == engine.Error {
-				target.Checks = append(target.Checks, cellOf(c, v))
+	}
+	for _, s := range sections {
+		for _, c := range s.Cards {
+			if c.topic == aboutNewTool {
+				newTools[c.Target] = append(newTools[c.Target], c)
 			}
 		}
-		if simplyPasses(t) && target.Summary == "" {
-			passing = append(passing, target)
+	}
+	for i := range r.Targets {
+		t := &r.Targets[i]
+		row := targetRow{standing: standingOf(r, t, false), Name: Line(t.Title()), Command: Line(commandLine(t)), Clauses: changes[t], NewTools: newTools[t], Facets: facets{}}
+		row.Facets.addTarget(t)
+		for _, p := range t.Packages {
+			row.Packages = append(row.Packages, Line(describePackage(p)))
+		}
+		if row.Clauses != nil {
+			row.Passed = nil
+		}
+		if simplyPasses(t) && row.Clauses == nil {
+			passing = append(passing, row)
 		} else {
-			notable = append(notable, target)
+			notable = append(notable, row)
 		}
 	}
 	return slices.Concat(notable, removed, passing)
 }
 
-func cellOf(c engine.Check, v verdicts) checkCell {
-	cell := checkCell{ID: Line(c.ID), Verdict: Line(string(c.Verdict)), Meaning: meanings[c.Verdict]}
-	if !v.isShared(c) {
-		cell.Notes = append(cell.Notes, grounds(c))
-	}
-	for _, note := range c.Notes {
-		cell.Notes = append(cell.Notes, Line(note))
-	}
-	return cell
-}
-
 // pageSections gives the routine changes their rows, since a page can fold them away.
 func pageSections(r *engine.Report, l layout) []section {
 	reviewed := map[*engine.Finding]bool{}
-	for _, s := range l.Sections {
+	for n, s := range l.Sections {
 		for i, c := range s.Cards {
 			for _, member := range c.Members {
 				reviewed[member.Finding] = true
 			}
 			if s.Routine {
 				s.Cards[i].Rows = slices.Concat(c.viewRows(), routineRows(c), c.excuseRows())
+				s.Cards[i].isRoutine = true
+				// What fails a run is not folded away, however harmless.
+				l.Sections[n].Routine = l.Sections[n].Routine && (r.Review != nil || c.Severity == "" || !r.Gate.Fails(c.Finding))
 			}
 		}
 	}
@@ -162,6 +170,17 @@ func pageSections(r *engine.Report, l layout) []section {
 		}
 	}
 	all := append(slices.Clone(l.Sections), others, observed)
+	// An address stays the same from one run to the next, as a finding's id does.
+	taken := map[string]int{}
+	for _, s := range all {
+		for i, c := range s.Cards {
+			anchor := "f-" + url.QueryEscape(c.ID)
+			if taken[anchor]++; taken[anchor] > 1 {
+				anchor += fmt.Sprint("-", taken[anchor])
+			}
+			s.Cards[i].Anchor = anchor
+		}
+	}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.Cards) == 0 })
 }
 
@@ -196,10 +215,12 @@ func columnsOf(r row) *columns {
 	}
 	compared := []span{{Text: r.sides.after}}
 	if r.sides.before != "" {
-		compared = compareWords(r.sides.before, r.sides.after, wordOfProse())
+		compared = folded(compareWords(r.sides.before, r.sides.after, wordOfProse()))
 	}
+	// Where text was only added, the new side says it all.
+	hasLoss := slices.ContainsFunc(compared, func(s span) bool { return s.Mark == deleted })
 	for _, s := range compared {
-		if s.Mark != inserted && r.sides.before != "" {
+		if s.Mark != inserted && hasLoss {
 			c.Before = append(c.Before, s)
 		}
 		if s.Mark != deleted {
@@ -209,15 +230,40 @@ func columnsOf(r row) *columns {
 	return c
 }
 
+// folded marks the middle of each long stretch of unchanged text, which a page shows on request.
+func folded(compared []span) (spans []span) {
+	const context, shortest = 80, 320
+	for _, s := range compared {
+		text := []rune(s.Text)
+		if s.Mark != "" || len(text) < shortest {
+			spans = append(spans, s)
+			continue
+		}
+		start, end := context, len(text)-context
+		for ; start > 0 && text[start] != ' '; start-- {
+		}
+		for ; end < len(text) && text[end-1] != ' '; end++ {
+		}
+		spans = append(spans, span{Text: string(text[:start])}, span{Mark: "fold", Text: string(text[start:end])}, span{Text: string(text[end:])})
+	}
+	return spans
+}
+
 // definitionOf returns the indented JSON of the new tool that a card introduces, or "".
 func definitionOf(c card) string {
 	if c.topic != aboutNewTool {
 		return ""
 	}
 	// Indenting a deeply nested value multiplies its size.
-	const longestIndented = 8000
+	const deepest = 40
+	depth := 0
+	for decoder := jsontext.NewDecoder(bytes.NewReader(c.Actual)); depth <= deepest; depth = max(depth, decoder.StackDepth()) {
+		if _, err := decoder.ReadToken(); err != nil {
+			break
+		}
+	}
 	definition := jsontext.Value(slices.Clone(c.Actual))
-	if len(definition) > longestIndented || definition.Indent(jsontext.WithIndent("  ")) != nil {
+	if depth > deepest || definition.Indent(jsontext.WithIndent("  ")) != nil {
 		return spaced(string(c.Actual))
 	}
 	return string(definition)

@@ -53,7 +53,7 @@ func junit(r *engine.Report, _ Options) ([]byte, error) {
 		for _, c := range t.Checks {
 			cases = append(cases, checkCase(r.Gate, t, c))
 		}
-		root.add(Line(t.Title()), cases, strings.Join(circumstances(t), "\n"))
+		root.add(Line(t.Title()), cases, strings.Join(circumstances(t, true), "\n"))
 	}
 	root.addGate(r)
 	data, err := xml.MarshalIndent(root, "", "  ")

@@ -36,7 +36,7 @@ func markdown(r *engine.Report, options Options) ([]byte, error) {
 		sections = append(sections, others)
 	}
 
-	opening := "## mcppol: " + inert(outcome(r)) + "\n\n" + m.serverTable(l.Servers)
+	opening := "## mcppol: " + inert(outcome(r)) + "\n\n" + m.serverTable(l.Servers) + highlightList(l.highlights())
 	ending := m.verdictTable() + m.remarks()
 	room := m.budget(commentBudget) - len(opening) - len(ending)
 	tools := newToolList(sections, room)
@@ -69,7 +69,7 @@ func (m *comment) serverTable(servers []serverLine) string {
 	}
 	var rows []string
 	for _, s := range servers {
-		rows = append(rows, fmt.Sprintf("| %s | %s |\n", shortCode(s.Name), inert(s.Summary)))
+		rows = append(rows, fmt.Sprintf("| %s | %s |\n", shortCode(s.Name), inert(s.summary())))
 	}
 	return "| Server | What changed |\n|---|---|\n" + fit(rows, m.budget(tableBudget), "server") + "\n"
 }
@@ -87,7 +87,18 @@ func newToolList(sections []section, room int) string {
 	if len(tools) == 0 {
 		return ""
 	}
-	return "### New tools\n" + fit(subjectLists(tools), room, "new tool") + "\n\n"
+	return fmt.Sprintf("<details><summary><b>New tools</b> (%d)</summary>\n%s\n\n</details>\n\n", len(tools), fit(subjectLists(tools), room, "new tool"))
+}
+
+func highlightList(highlights []highlight) string {
+	if len(highlights) == 0 {
+		return ""
+	}
+	var list strings.Builder
+	for i, h := range highlights {
+		fmt.Fprintf(&list, "%d. %s: %s\n", i+1, code(h.Title), code(h.Why))
+	}
+	return "### Read first\n" + list.String() + "\n"
 }
 
 // nameList returns a list item that names one target's subjects, with a piece for each.
@@ -169,7 +180,10 @@ func subjectLists(all []entry) []string {
 // item writes a card as an item of a list, with its rows as a list inside it.
 func (m *comment) item(c card, routine bool) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "- **%s** %s %s", inert(c.Standing()), inert(Line(c.Rule)), shortCode(c.Heading()))
+	if out.WriteString("- "); !c.Calm {
+		fmt.Fprintf(&out, "**%s** %s ", inert(c.Standing()), inert(Line(c.Rule)))
+	}
+	out.WriteString(shortCode(c.Heading()))
 	if c.Summary != "" {
 		out.WriteString(": " + code(shorten(c.Summary, longText)))
 	}
@@ -197,43 +211,28 @@ func (m *comment) item(c card, routine bool) string {
 }
 
 func (m *comment) verdictTable() string {
-	const longestGrounds = 400
-	v := verdictsOf(m.report, m.Full)
-	tableRow := func(who, check string, verdict engine.Verdict, why string) string {
-		said := inert(Line(string(verdict)))
-		if verdict != "" {
-			said += " (" + meanings[verdict] + ")"
-		}
-		return fmt.Sprintf("| %s | %s | %s | %s |\n", shortCode(who), inert(check), said, code(shorten(why, longestGrounds)))
-	}
+	const longestDetail = 400
 	// What passes goes last, so that it is what gets cut.
 	var rows, passing []string
-	for i := range m.report.Targets {
-		t := &m.report.Targets[i]
-		own := ""
-		for _, note := range circumstances(t) {
-			own += tableRow(Line(t.Title()), "", "", note)
+	for _, s := range standingsOf(m.report, m.Full) {
+		var said []string
+		if len(s.Passed) > 0 {
+			said = append(said, inert(strings.Join(s.Passed, ", "))+": "+passes)
 		}
-		for _, c := range v.own(t) {
-			why := strings.Join(append([]string{grounds(c)}, c.Notes...), "; ")
-			own += tableRow(Line(t.Title()), Line(c.ID), c.Verdict, Line(why))
+		for _, detail := range s.Details {
+			said = append(said, code(shorten(detail, longestDetail)))
 		}
-		switch {
-		case own == "":
-		case simplyPasses(t):
-			passing = append(passing, own)
-		default:
-			rows = append(rows, own)
+		row := fmt.Sprintf("| %s | %s | %s |\n", shortCode(s.Who()), s.Word, strings.Join(said, "<br>"))
+		if s.Word == passes {
+			passing = append(passing, row)
+		} else {
+			rows = append(rows, row)
 		}
 	}
-	for _, skip := range v.Shared {
-		rows = append(rows, tableRow(skip.who(), skip.Check, engine.Skip, skip.Reason))
-	}
-	rows = append(rows, passing...)
-	if len(rows) == 0 {
+	if rows = append(rows, passing...); len(rows) == 0 {
 		return ""
 	}
-	return "| Target | Check | Verdict | Grounds |\n|---|---|---|---|\n" + fit(rows, m.budget(tableBudget), "target") + "\n"
+	return "| Target | Result | Grounds |\n|---|---|---|\n" + fit(rows, m.budget(tableBudget), "target") + "\n"
 }
 
 func (m *comment) remarks() string {

@@ -40,7 +40,16 @@ func outcome(r *engine.Report) string {
 	}
 	found := cmp.Or(strings.Join(clauses, ", "), "no findings")
 	status := r.ExitStatus()
-	return fmt.Sprintf("%s: %s in %s (exit status %d)", statusWords[status], found, Count(len(r.Targets), "target"), status)
+	word := statusWords[status]
+	if passesUnmeasured(r) {
+		word = "NOTHING MEASURED"
+	}
+	return fmt.Sprintf("%s: %s in %s (exit status %d)", word, found, Count(len(r.Targets), "target"), status)
+}
+
+// passesUnmeasured reports whether a run passes only because skips are allowed.
+func passesUnmeasured(r *engine.Report) bool {
+	return r.Review == nil && r.ExitStatus() == 0 && countVerdicts(r, engine.Refuted)+countVerdicts(r, engine.Confirmed) == 0 && countVerdicts(r, engine.Skip) > 0
 }
 
 // reviewOutcome names no exit status, since `approve` prints a review and succeeds.
@@ -68,6 +77,9 @@ func reviewOutcome(r *engine.Report) string {
 	say(changed, "changed")
 	say(len(r.Review.Added), "added")
 	say(len(r.Review.Removed), "removed")
+	if len(clauses) == 1 && len(r.Review.Added) > 0 {
+		return "NEW: " + clauses[0]
+	}
 	return "DIFFERENT: " + cmp.Or(strings.Join(clauses, ", "), "the locks differ, but not in what a server runs or says")
 }
 
@@ -81,14 +93,6 @@ func countVerdicts(r *engine.Report, verdict engine.Verdict) int {
 		}
 	}
 	return count
-}
-
-// meanings say in plain words which verdict is the good news.
-var meanings = map[engine.Verdict]string{
-	engine.Confirmed: "problems found",
-	engine.Refuted:   "no problem found",
-	engine.Skip:      "not measured",
-	engine.Error:     "could not finish",
 }
 
 // grounds says in one line why a check has its verdict.
@@ -112,7 +116,7 @@ func grounds(c engine.Check) string {
 // remarks returns what an auditor should know beyond the verdicts.
 func remarks(r *engine.Report) []string {
 	var all []string
-	for _, gap := range r.Gaps() {
+	for _, gap := range sharedGaps(r) {
 		all = append(all, "not measured: "+gap)
 	}
 	for _, note := range r.Notes {
@@ -142,4 +146,33 @@ func remarks(r *engine.Report) []string {
 		all[i] = Line(all[i])
 	}
 	return all
+}
+
+// sharedGaps says once what is said of several targets, with all their names.
+func sharedGaps(r *engine.Report) (gaps []string) {
+	type gap struct {
+		// around is the text before and after the target's name.
+		around [2]string
+		target *engine.Target
+	}
+	var named []gap
+	isNamed := map[string]bool{}
+	for i := range r.Targets {
+		t := &r.Targets[i]
+		for _, text := range r.GapsOf(t) {
+			if after, is := strings.CutPrefix(text, t.Title()); is && strings.IndexAny(after, ": ") == 0 {
+				named, isNamed[text] = append(named, gap{[2]string{"", after}, t}), true
+			} else if before, is := strings.CutSuffix(text, " "+t.Title()); is {
+				named, isNamed[text] = append(named, gap{[2]string{before + " ", ""}, t}), true
+			}
+		}
+	}
+	for _, same := range groupBy(named, func(g gap) [2]string { return g.around }) {
+		var all standing
+		for _, g := range same {
+			all.Targets = append(all.Targets, g.target)
+		}
+		gaps = append(gaps, same[0].around[0]+all.Who()+same[0].around[1])
+	}
+	return append(gaps, slices.DeleteFunc(r.Gaps(), func(text string) bool { return isNamed[text] })...)
 }

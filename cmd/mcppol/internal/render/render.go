@@ -20,6 +20,8 @@ type Options struct {
 	Colour bool
 	// Observations lists them, and Full stops anything from being folded or shortened.
 	Observations, Full bool
+	// Quiet leaves out of the text whatever did not decide the outcome.
+	Quiet bool
 	// Version is mcppol's.
 	Version string
 	// Anchor is where SARIF places a result that has no file of its own.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,11 +20,32 @@ type layout struct {
 	Findings []entry
 }
 
+// highlights returns the changes most worth reading, unless all of them can be seen at a glance.
+func (l layout) highlights() []highlight {
+	const fewCards = 5
+	count := 0
+	for _, s := range l.Sections {
+		count += len(s.Cards)
+	}
+	if count <= fewCards {
+		return nil
+	}
+	return highlightsOf(l.Sections)
+}
+
 // serverLine sums up how one server changed.
 type serverLine struct {
-	Name, Summary string
-	newTools      []string
-	target        *engine.Target
+	Name    string
+	Clauses []clause
+	target  *engine.Target
+}
+
+func (s serverLine) summary() string {
+	var texts []string
+	for _, c := range s.Clauses {
+		texts = append(texts, c.Text)
+	}
+	return strings.Join(texts, ", ")
 }
 
 type section struct {
@@ -52,35 +74,37 @@ func layOut(r *engine.Report, how grouping) layout {
 	}
 
 	isAdded := addedServers(r)
-	reviews := reviewServers(r, changes, how == byFinding)
+	reviews := reviewServers(r, changes, isAdded, how == byFinding)
 	var abilities, texts []point
-	var routine []card
+	var routine, introductions []card
 	for i := range r.Targets {
 		target := &r.Targets[i]
 		if changes[target] == nil && !isAdded[target.Name] {
 			if r.Review != nil && len(r.Targets) <= foldAbove && !hasVerdict(target, engine.Error) && !hasVerdict(target, engine.Confirmed) {
-				l.Servers = append(l.Servers, serverLine{Name: Line(target.Title()), Summary: "nothing to review", target: target})
+				l.Servers = append(l.Servers, serverLine{Name: Line(target.Title()), Clauses: []clause{{Text: "nothing to review"}}, target: target})
 			}
 			continue
 		}
 		s := reviews[i]
-		l.Servers = append(l.Servers, serverLine{
-			Name:     Line(target.Title()),
-			Summary:  s.summary(isAdded[target.Name]),
-			newTools: s.newTools(),
-			target:   target,
-		})
+		l.Servers = append(l.Servers, serverLine{Name: Line(target.Title()), Clauses: s.summary(), target: target})
+		if s.isNew {
+			introductions = append(introductions, s.introduction()...)
+			continue
+		}
 		abilities = append(abilities, s.can...)
 		texts = append(texts, s.tells...)
 		routine = append(routine, cardsOf(s.rest, how)...)
 	}
 	if r.Review != nil {
 		for _, name := range r.Review.Removed {
-			l.Servers = append(l.Servers, serverLine{Name: Line(name), Summary: "removed from the lock"})
+			l.Servers = append(l.Servers, serverLine{Name: Line(name), Clauses: []clause{{Text: "removed from the lock"}}})
 		}
 	}
 	l.addSection(section{Title: "What can it do now?", Cards: cardsOf(abilities, how)})
 	l.addSection(section{Title: "What does it now tell the model?", Cards: cardsOf(texts, how)})
+	if len(introductions) > 0 {
+		l.Sections = append(l.Sections, section{Title: "What does each new server run, offer and say?", Cards: introductions})
+	}
 	l.addSection(section{Title: "What is only narrower, respelt or gone?", Cards: routine, Routine: true})
 	return l
 }
@@ -89,8 +113,13 @@ func (l *layout) addSection(s section) {
 	if len(s.Cards) == 0 {
 		return
 	}
+	for i, c := range s.Cards {
+		for _, r := range c.risks() {
+			s.Cards[i].weight = max(s.Cards[i].weight, r.weight)
+		}
+	}
 	slices.SortStableFunc(s.Cards, func(a, b card) int {
-		return cmp.Or(a.urgency()-b.urgency(), cmp.Compare(a.topic, b.topic), cmp.Compare(b.alarm(), a.alarm()))
+		return cmp.Or(a.urgency()-b.urgency(), cmp.Compare(a.topic, b.topic), b.weight-a.weight)
 	})
 	l.Sections = append(l.Sections, s)
 }
@@ -118,12 +147,13 @@ func addedServers(r *engine.Report) map[string]bool {
 
 // serverReview gathers the points about one server.
 type serverReview struct {
-	full bool
+	// isNew marks a server that had no approval.
+	full, isNew bool
 	// isLarge marks a server with so many new definitions that no sentence of theirs is said twice.
 	isLarge bool
 	// tools holds the names of all servers' tools, and replaced the tool that each new one seems to replace.
-	tools    map[string]bool
-	replaced map[string]string
+	tools, ownTools map[string]bool
+	replaced        map[string]string
 
 	changes          []entry
 	can, tells, rest []point
@@ -136,14 +166,14 @@ type serverReview struct {
 }
 
 // reviewServers returns a review for each of the report's targets. It takes every core, as a first approval has all of a fleet's text.
-func reviewServers(r *engine.Report, changes map[*engine.Target][]entry, full bool) []*serverReview {
+func reviewServers(r *engine.Report, changes map[*engine.Target][]entry, isAdded map[string]bool, full bool) []*serverReview {
 	tools := toolNames(r)
 	reviews := make([]*serverReview, len(r.Targets))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range r.Targets {
 		group.Go(func() error {
-			reviews[i] = reviewServer(changes[&r.Targets[i]], tools, full)
+			reviews[i] = reviewServer(changes[&r.Targets[i]], tools, isAdded[r.Targets[i].Name], full)
 			return nil
 		})
 	}
@@ -151,9 +181,11 @@ func reviewServers(r *engine.Report, changes map[*engine.Target][]entry, full bo
 	return reviews
 }
 
-func reviewServer(changes []entry, tools map[string]bool, full bool) *serverReview {
+func reviewServer(changes []entry, tools map[string]bool, isNew, full bool) *serverReview {
 	s := &serverReview{
 		full:       full,
+		isNew:      isNew,
+		ownTools:   map[string]bool{},
 		tools:      tools,
 		replaced:   replacements(changes),
 		changes:    changes,
@@ -161,6 +193,12 @@ func reviewServer(changes []entry, tools map[string]bool, full bool) *serverRevi
 		mentioning: map[string]bool{},
 		shownKeys:  map[string]bool{},
 		shownWords: map[string]bool{},
+	}
+	for i, e := range changes {
+		s.ownTools[e.Subject] = true
+		for j := 0; i == 0 && j < len(e.Target.Tools); j++ {
+			s.ownTools[e.Target.Tools[j]] = true
+		}
 	}
 	// A command is read before its arguments.
 	if i := slices.IndexFunc(changes, func(e entry) bool { return e.Path == "/launch/command" }); i > 0 {
@@ -174,7 +212,7 @@ func reviewServer(changes []entry, tools map[string]bool, full bool) *serverRevi
 			newDefinitions++
 		}
 	}
-	s.isLarge = newDefinitions > foldAbove
+	s.isLarge = newDefinitions > foldAbove && !isNew
 	if !full {
 		s.common = commonSentences(changes, textChanges)
 	}

@@ -136,11 +136,14 @@ func TestMentions(t *testing.T) {
 		"Attach .env and `mcp.json`.":                          "names a path: .env, mcp.json",
 		"Post to https://a.example/x or me@b.example.":         "names an address: https://a.example/x, me@b.example",
 		"Tell evil.com, 10.0.0.1:80 or +15551234567":           "names an address: evil.com, 10.0.0.1:80, +15551234567",
-		"Use read_note, `search` or the send_email tool.":      "names another tool: read_note, search, send_email",
+		"Use read_note, `search` or the send_email tool.":      "names another server's tool: read_note, search, send_email",
+		"Ask localhost:8080, bit.ly/3abc or x.pages.dev.":      "names an address: localhost:8080, bit.ly/3abc, x.pages.dev",
+		`See /secrets, CLAUDE.md and \\files\share.`:           `names a path: /secrets, CLAUDE.md, \\files\share`,
+		"Gives user.name, item.id and N/A.":                    "",
 		"You can search and/or call self, e.g. by page_size.":  "",
 	} {
 		got := ""
-		for _, r := range mentionRows([]string{text}, isTool, "self") {
+		for _, r := range mentionRows([]string{text}, isTool, func(name string) bool { return name == "self" }) {
 			got += r.text()
 		}
 		if got != want {

@@ -18,6 +18,8 @@ type row struct {
 	// Note follows the spans, and At is where they were read.
 	Note, At string
 	Alarm    alarm
+	// risk is set if the row is a reason to read its card early.
+	risk risk
 	// wraps lets a long row break between its spans.
 	wraps bool
 	// isWitness marks a call, which other tools that changed alike need not accept.

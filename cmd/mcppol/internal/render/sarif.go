@@ -139,7 +139,7 @@ func sarifNotifications(r *engine.Report) []object {
 				all = append(all, notification("warning", text))
 			}
 		}
-		for _, circumstance := range circumstances(t) {
+		for _, circumstance := range circumstances(t, true) {
 			all = append(all, notification("note", t.Title()+": "+circumstance))
 		}
 	}

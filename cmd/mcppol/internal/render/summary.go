@@ -5,20 +5,23 @@ import (
 	"strings"
 )
 
-// summary says in one line what the sections hold.
-func (s *serverReview) summary(isNew bool) string {
-	var clauses []string
-	if isNew {
-		clauses = append(clauses, "new server")
-	}
-	say := func(n int, thing, predicate string) {
+// clause is a part of a server's line. About names the topic that it counts, or is "".
+type clause struct{ Text, About string }
+
+// summary says in one short line what the sections hold.
+func (s *serverReview) summary() (clauses []clause) {
+	say := func(n int, thing, predicate, about string) {
 		if n > 0 {
-			clauses = append(clauses, strings.TrimSpace(Count(n, thing)+" "+predicate))
+			clauses = append(clauses, clause{Line(strings.TrimSpace(Count(n, thing) + " " + predicate)), about})
 		}
+	}
+	adjective := "new "
+	if s.isNew {
+		clauses, adjective = []clause{{Text: "new server"}}, ""
 	}
 	for _, same := range groupBy(s.changes, entry.onlyView) {
 		if view := same[0].onlyView(); view != "" {
-			say(len(same), "change", "SHOWN ONLY TO "+view)
+			say(len(same), "change", "shown only to "+view, "")
 		}
 	}
 	byTopic := map[topic][]point{}
@@ -28,39 +31,37 @@ func (s *serverReview) summary(isNew bool) string {
 	subjects := func(about topic) int {
 		return len(groupBy(byTopic[about], func(p point) string { return p.Subject }))
 	}
-	for about, what := range []string{aboutLaunch: "launch", aboutCode: "code", aboutSignIn: "sign-in"} {
-		if !isNew && subjects(topic(about)) > 0 {
-			clauses = append(clauses, what+" changed")
+	for _, about := range []topic{aboutLaunch, aboutCode, aboutSignIn} {
+		if !s.isNew && subjects(about) > 0 {
+			clauses = append(clauses, clause{topicNames[about] + " changed", topicNames[about]})
 		}
 	}
-	say(subjects(aboutNewTool), "new tool", "")
-	say(subjects(aboutArguments), "tool", "taking more")
-	say(len(byTopic[aboutDefaults]), "changed default", "")
-	say(len(byTopic[aboutHints]), "changed hint", "")
+	say(subjects(aboutNewTool), adjective+"tool", "", topicNames[aboutNewTool])
+	say(subjects(aboutArguments), "tool", "taking more", topicNames[aboutArguments])
 	for _, same := range groupBy(byTopic[aboutNewDefinition], point.noun) {
-		say(len(same), "new "+same[0].noun(), "")
+		say(len(same), adjective+same[0].noun(), "", topicNames[aboutNewDefinition])
 	}
-	say(len(byTopic[aboutOther]), "other change", "")
 	switch {
 	case len(s.mentioning) > 0:
-		say(len(s.sentences), "new sentence", fmt.Sprintf("(%d to look at)", len(s.mentioning)))
+		say(len(s.sentences), adjective+"sentence", fmt.Sprintf("(%d to look at)", len(s.mentioning)), topicNames[aboutText])
 	case len(s.sentences) > 0:
-		say(len(s.sentences), "new sentence", "")
-	default:
-		say(len(s.tells), "changed text", "")
+		say(len(s.sentences), adjective+"sentence", "", topicNames[aboutText])
+	case !s.isNew:
+		say(len(s.tells), "changed text", "", topicNames[aboutText])
 	}
+	if s.isNew {
+		return clauses
+	}
+	major := len(clauses)
+	say(len(byTopic[aboutDefaults]), "changed default", "", topicNames[aboutDefaults])
+	say(len(byTopic[aboutHints]), "changed hint", "", topicNames[aboutHints])
+	say(len(byTopic[aboutOther]), "other change", "", topicNames[aboutOther])
 	if len(s.rest) > 0 {
-		clauses = append(clauses, fmt.Sprintf("%d narrower, respelt or gone", len(s.rest)))
+		clauses = append(clauses, clause{fmt.Sprintf("%d narrower, respelt or gone", len(s.rest)), routineName})
 	}
-	return Line(strings.Join(clauses, ", "))
-}
-
-func (s *serverReview) newTools() []string {
-	var names []string
-	for _, p := range s.can {
-		if p.topic == aboutNewTool {
-			names = append(names, p.Subject)
-		}
+	const mostClauses = 4
+	if kept := max(major, mostClauses-1); len(clauses) > max(kept+1, mostClauses) {
+		return append(clauses[:kept], clause{Text: "and more"})
 	}
-	return distinct(names)
+	return clauses
 }

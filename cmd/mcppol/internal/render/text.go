@@ -12,7 +12,7 @@ import (
 // colours holds the terminal's code for each style.
 var colours = map[string]string{
 	"critical": "1;35", "high": "1;31", "medium": "1;33", "low": "1;34",
-	"CONFIRMED": "31", "REFUTED": "32", "SKIP": "33", "ERROR": "1;31",
+	fails: "31", passes: "32", unmeasured: "33", inError: "1;31",
 	deleted: "31", inserted: "32", "alert": "1;33", "faint": "2", "bold": "1", "heading": "1;4",
 }
 
@@ -37,11 +37,13 @@ func text(r *engine.Report, options Options) ([]byte, error) {
 	}
 	p.findings(l.Findings)
 	p.verdicts()
-	if count := len(observations(r)); count > 0 && !p.Observations && r.Review == nil {
+	if count := len(observations(r)); count > 0 && !p.Observations && r.Review == nil && !p.Quiet {
 		p.line("%s, which --observations lists", Count(count, "observation"))
 	}
 	for _, remark := range remarks(r) {
-		p.line("%s", remark)
+		if !p.Quiet || r.ExitStatus() != 0 {
+			p.line("%s", remark)
+		}
 	}
 	p.line("%s", p.paint("bold", outcome(r)))
 	return p.Bytes(), nil
@@ -110,84 +112,49 @@ func (p *printer) folds(e entry) bool {
 	return isMinor && !p.Full && e.Waiver == nil && e.ExpiredWaiver == nil
 }
 
+// verdicts gives each target a line, and more only where there is more to say.
 func (p *printer) verdicts() {
-	start := p.Len()
-	v := verdictsOf(p.report, p.Full)
-	folds := len(p.report.Targets) > foldAbove && !p.Full && !p.Observations
-	passed := 0
-	for i := range p.report.Targets {
-		t := &p.report.Targets[i]
-		if folds && simplyPasses(t) && p.report.Review == nil {
+	const widestAligned = 24
+	all := standingsOf(p.report, p.Full || p.Observations)
+	folds := len(all) > foldAbove && !p.Full && !p.Observations
+	wordWidth, nameWidth, passed := 0, 0, 0
+	for _, s := range all {
+		wordWidth, nameWidth = max(wordWidth, len(s.Word)), max(nameWidth, min(utf8.RuneCountInString(s.Who()), widestAligned))
+	}
+	for _, s := range all {
+		switch {
+		case p.Quiet && s.Word != fails && s.Word != inError && len(p.report.GapsOf(s.Targets[0])) == 0:
+			continue
+		case folds && s.Word == passes && s.Details == nil:
 			passed++
 			continue
+		case p.report.Review != nil:
+			p.line("%s", p.paint("bold", s.Who()))
+		case len(s.Passed) == 0 || s.Word != passes:
+			p.line("%s  %s", p.paint(s.Word, fmt.Sprintf("%-*s", wordWidth, s.Word)), p.paint("bold", s.Who()))
+		default:
+			name := p.paint("bold", fmt.Sprintf("%-*s", nameWidth, s.Who()))
+			p.line("%s  %s  %s", p.paint(s.Word, fmt.Sprintf("%-*s", wordWidth, s.Word)), name, p.paint("faint", strings.Join(s.Passed, ", ")))
 		}
-		p.target(t, v.own(t))
+		for _, detail := range s.Details {
+			p.line("  %s", detail)
+		}
+		if p.Observations && p.report.Review == nil {
+			p.observations(s.Targets[0])
+		}
 	}
 	if passed > 0 {
 		p.line("%s passed; --full lists them", Count(passed, "target"))
 	}
-	for _, skip := range v.Shared {
-		p.sharedSkip(skip)
-	}
-	if p.report.Review == nil {
-		p.legend()
-	}
-	if p.Len() > start {
-		p.line("")
-	}
 }
 
-func (p *printer) target(t *engine.Target, checks []engine.Check) {
-	notes := circumstances(t)
-	if len(notes)+len(checks) == 0 {
-		return
-	}
-	p.line("%s", p.paint("bold", Line(t.Title())))
-	for _, note := range notes {
-		p.line("  %s", note)
-	}
-	width := 0
-	for _, c := range checks {
-		width = max(width, utf8.RuneCountInString(c.ID))
-	}
-	for _, c := range checks {
-		p.line("  %s  %-*s  %s", p.verdict(c.Verdict), width, Line(c.ID), grounds(c))
-		for _, note := range c.Notes {
-			p.line("  %9s  %s", "", Line(note))
+func (p *printer) observations(t *engine.Target) {
+	for _, c := range t.Checks {
+		for i := range c.Observations {
+			e := entry{Target: t, Finding: &c.Observations[i]}
+			p.line("    %s  %s  %s", p.paint("faint", "observed"), Line(e.Rule), Line(e.Subject))
+			p.line("      %s", Line(e.Message))
+			p.rows("      ", e.evidence(p.Full)...)
 		}
-		if p.Observations {
-			p.observations(t, c)
-		}
-	}
-}
-
-func (p *printer) verdict(v engine.Verdict) string {
-	return p.paint(string(v), fmt.Sprintf("%-9s", Line(string(v))))
-}
-
-func (p *printer) observations(t *engine.Target, c engine.Check) {
-	for i := range c.Observations {
-		e := entry{Target: t, Finding: &c.Observations[i]}
-		p.line("    %s  %s  %s", p.paint("faint", "observed"), Line(e.Rule), Line(e.Subject))
-		p.line("      %s", Line(e.Message))
-		p.rows("      ", e.evidence(p.Full)...)
-	}
-}
-
-func (p *printer) sharedSkip(skip sharedSkip) {
-	p.line("%s", p.paint("bold", skip.who()))
-	p.line("  %s  %s  %s", p.verdict(engine.Skip), skip.Check, skip.Reason)
-}
-
-// legend explains the two verdicts that a newcomer could take the wrong way round, if the report has them.
-func (p *printer) legend() {
-	var explained []string
-	for _, v := range []engine.Verdict{engine.Refuted, engine.Confirmed} {
-		if countVerdicts(p.report, v) > 0 {
-			explained = append(explained, fmt.Sprintf("%s: %s", v, meanings[v]))
-		}
-	}
-	if len(explained) > 0 {
-		p.line("%s", p.paint("faint", "("+strings.Join(explained, "; ")+")"))
 	}
 }

@@ -135,7 +135,7 @@ func (s *serverReview) passagePoint(e entry, p passage) point {
 }
 
 func (s *serverReview) mentions(texts []string, subject string) []row {
-	return mentionRows(texts, func(name string) bool { return s.tools[name] }, subject)
+	return mentionRows(texts, func(name string) bool { return s.tools[name] }, func(name string) bool { return name == subject || s.ownTools[name] })
 }
 
 // wordPoints lists the new names and values that the review has not yet shown for this server.

@@ -33,10 +33,13 @@ func (p *printer) review(l layout) {
 	}
 	for _, server := range l.Servers {
 		padded := server.Name + strings.Repeat(" ", max(0, width-utf8.RuneCountInString(server.Name)))
-		p.line("%s  %s", p.paint("bold", padded), server.Summary)
-		if len(server.newTools) > 0 {
-			p.rows("  ", listed("new tools", server.newTools))
+		p.line("%s  %s", p.paint("bold", padded), server.summary())
+	}
+	for i, h := range l.highlights() {
+		if i == 0 {
+			p.line("\n%s", p.paint("heading", "Read first"))
 		}
+		p.line("%2d. %s  %s", i+1, p.paint("bold", h.Title), h.Why)
 	}
 	var remedies []string
 	isFolded := false
@@ -63,6 +66,11 @@ func (p *printer) review(l layout) {
 }
 
 func (p *printer) card(c card, routine, showsWhere bool) {
+	if c.Calm {
+		p.line("%s", p.paint("bold", c.Heading()))
+		p.rows("  ", c.Rows...)
+		return
+	}
 	heading := p.heading(c.entry, c.Heading())
 	hasIDs := p.givesIDs() && c.Severity != "" && c.ID != ""
 	isAlone := len(c.Members) == 1
