@@ -40,6 +40,9 @@ func (j *judgement) applyOne(ctx context.Context, rule *policy.Rule, reported ma
 		j.unstated = fmt.Sprintf("rule %s reads declared %s, and the declaration states none", rule.ID, rule.Kind.Dimension)
 	}
 	for _, it := range items {
+		if watch := j.options.Watch; watch != nil {
+			watch(rule.ID, it.Subject()+it.Path(), rule.Reading(it))
+		}
 		hits, err := rule.Eval(ctx, it, j.deadline)
 		if err != nil && j.screening.confines(rule, it, err) {
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"mcppol.dev/mcppol/engine/internal/item"
 	"mcppol.dev/mcppol/engine/internal/policy"
+	"mcppol.dev/mcppol/policies"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -28,6 +29,8 @@ type Rule struct {
 	// Source is the name of the one that brought the rule.
 	Source   string    `json:"-"`
 	Examples []Example `json:"-"`
+	// IsShipped marks a built-in rule or one of a pack, whose examples were run when mcppol was made.
+	IsShipped bool `json:"-"`
 }
 
 // Example is a case on which a rule must fire, or must not. Its JSON has the form of rule.#Example.
@@ -73,7 +76,8 @@ func (t *terms) catalogue(check *policy.Check) (rules []Rule, _ error) {
 		}
 		rule := t.describe(check, r)
 		rule.Item, rule.At, rule.CheckSummary = r.Kind.Name, r.At, check.Summary
-		rule.Source = t.bundle.broughtBy[check]
+		source := t.bundle.broughtBy[check]
+		rule.Source, rule.IsShipped = source.Name, policies.IsShipped(source.FS)
 		for _, example := range examples {
 			rule.Examples = append(rule.Examples, Example(example))
 		}

@@ -11,6 +11,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,8 +45,8 @@ type Bundle struct {
 	policies []Policy
 	params   map[string]json.RawMessage
 	checks   []*policy.Check
-	// broughtBy names the source of each check.
-	broughtBy map[*policy.Check]string
+	// broughtBy holds the source of each check.
+	broughtBy map[*policy.Check]Source
 	rules     map[string]*policy.Rule
 	demands   []policy.Demand
 }
@@ -72,7 +73,7 @@ func LoadWith(params []Param, sources ...fs.FS) (*Bundle, error) {
 
 func load(sources []Source, params []Param, keepExamples bool) (*Bundle, error) {
 	b := &Bundle{sources: sources, given: params, params: map[string]json.RawMessage{}, rules: map[string]*policy.Rule{}}
-	b.broughtBy = map[*policy.Check]string{}
+	b.broughtBy = map[*policy.Check]Source{}
 	for _, source := range sources {
 		if err := b.addSource(source, keepExamples); err != nil {
 			return nil, err
@@ -107,7 +108,7 @@ func (b *Bundle) addSource(source Source, keepExamples bool) error {
 	}
 	b.demands = append(b.demands, loaded.Demands...)
 	for _, check := range loaded.Checks {
-		b.broughtBy[check] = source.Name
+		b.broughtBy[check] = source
 	}
 	return b.addChecks(loaded.Checks)
 }
@@ -128,7 +129,7 @@ func (b *Bundle) addPacks(keepExamples bool) error {
 		}
 		pack := packs[d.Name]
 		if pack == nil {
-			return fmt.Errorf("%s: there is no pack %q; mcppol ships %s", d.At, d.Name, strings.Join(sortedKeys(packs), " and "))
+			return fmt.Errorf("%s: there is no pack %q; mcppol ships %s", d.At, d.Name, strings.Join(sortedKeys(packs), ", "))
 		}
 		// Files are compared, and not names, so that a folder of the same name cannot stand in for the pack.
 		if slices.ContainsFunc(b.sources, func(s Source) bool { return s.FS == pack }) {
@@ -183,6 +184,12 @@ func (b *Bundle) checksOf(kind *item.TargetKind) (checks []*policy.Check) {
 		}
 	}
 	return checks
+}
+
+// Digest is the same for two bundles only if they have the same policies and parameters.
+func (b *Bundle) Digest() string {
+	text, _ := json.Marshal([]any{b.policies, b.params}) // They hold only JSON's own types.
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(text))
 }
 
 // JudgesConfigs reports whether some rule is over a whole config.

@@ -65,6 +65,11 @@ func (j *judgement) measure(ctx context.Context, result *Check) error {
 	if err != nil {
 		return err
 	}
+	for _, rule := range j.check.Rules {
+		if why := j.options.Unproven[rule.ID]; why != "" {
+			result.Gaps = append(result.Gaps, why)
+		}
+	}
 	unmeasured := j.whyUnmeasured()
 	switch {
 	case len(result.Findings) > 0:

@@ -39,7 +39,7 @@ func TestTermsThatMakeNoSenseAreRefusedAtLoad(t *testing.T) {
 		`enforce: failOn: "severe"`:                       `team/p.cue:1: "severe" is not a severity: use low, medium, high or critical`,
 		`enforce: configurable: ["tier"]`:                 `team/p.cue:1: there is no parameter "tier"`,
 		`enforce: sandbox: "off"`:                         `team/p.cue:1: enforce.sandbox is "on" or "offline", and not "off"`,
-		`enforce: packs: ["strict"]`:                      `team/p.cue:1: there is no pack "strict"; mcppol ships composition and hardening`,
+		`enforce: packs: ["strict"]`:                      `team/p.cue:1: there is no pack "strict"; mcppol ships composition, hardening, restrict`,
 		ownRule:                                           `team/p.cue:2: duplicate id: check "own" is also defined at org/p.cue:2`,
 		strings.Replace(ownRule, ": own:", ": other:", 1): `team/p.cue:2: duplicate id: rule "named-bad" is also defined at org/p.cue:2`,
 	} {

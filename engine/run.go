@@ -34,6 +34,10 @@ type Options struct {
 	RuleTimeout time.Duration
 	// LeftOut names targets that exist and are not judged in this run. A waiver that is only for them is not reported as unused.
 	LeftOut []string
+	// Unproven holds, by rule id, why a rule is not known to be able to fire. It still reports what it finds, and its check has that gap.
+	Unproven map[string]string
+	// Watch, unless nil, is told what each rule reads of each item that it is shown.
+	Watch func(rule, item string, reading []map[string]any)
 }
 
 // Setting is a value and where it was set, so that a conflict can name both places.

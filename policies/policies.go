@@ -7,17 +7,22 @@ import (
 	"io/fs"
 )
 
-//go:embed builtin hardening composition
+//go:embed builtin hardening composition restrict
 var files embed.FS
 
 // FS holds the built-in checks.
 var FS = folder("builtin")
 
-var hardening, composition = folder("hardening"), folder("composition")
+var hardening, composition, restrict = folder("hardening"), folder("composition"), folder("restrict")
 
 // Packs returns the opt-in packs by name.
 func Packs() map[string]fs.FS {
-	return map[string]fs.FS{"hardening": hardening, "composition": composition}
+	return map[string]fs.FS{"hardening": hardening, "composition": composition, "restrict": restrict}
+}
+
+// IsShipped reports whether files are the built-in checks or a pack. A name would not do, since a folder can have any.
+func IsShipped(files fs.FS) bool {
+	return files == FS || files == hardening || files == composition || files == restrict
 }
 
 func folder(name string) fs.FS {

@@ -45,7 +45,13 @@ func row(cells ...string) string {
 }
 
 func ruleTables(t *testing.T) (text string) {
-	bundle, err := engine.Load(policies.FS, policies.Packs()["hardening"], policies.Packs()["composition"])
+	// A rule of `restrict` exists only while its parameter is set.
+	params := []engine.Param{
+		{Name: "allowedPackages", Value: `["npm:a"]`}, {Name: "deniedVersions", Value: `["npm:a@1"]`},
+		{Name: "deniedTools", Value: `["a"]`}, {Name: "minReleaseAgeDays", Value: "1"},
+	}
+	packs := policies.Packs()
+	bundle, err := engine.LoadWith(params, policies.FS, packs["hardening"], packs["composition"], packs["restrict"])
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -248,6 +248,8 @@ package rule
 // The item of a #Call rule, which only `mcppol guard` judges.
 #CallItem: {
 	tool: #ToolItem
+	// The call's arguments as they were sent. Test one that may be missing in `given`, as `call.input.path != _|_`.
+	input: _
 	// Every string, number, boolean and null in the call's arguments.
 	arguments: [...#Field]
 }

@@ -95,8 +95,9 @@ package rule
 	uncertain: string @always()
 	// The pinned files and folders. A folder's name ends in a slash.
 	roots: [...string] @always()
-	// How many local files are pinned.
-	fileCount: int @always()
+	// The paths of the local files that are pinned, and how many they are.
+	files: [...string]
+	fileCount: int
 }
 
 #Release: {
@@ -139,6 +140,9 @@ package rule
 
 #FileChanges: {
 	count: int
+	// How many files each side pins.
+	approvedCount: int
+	liveCount:     int
 	// Each file's path, and then "added", "removed" or "modified".
 	files: [...string]
 	// The digests of those files, by path.

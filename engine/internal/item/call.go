@@ -1,6 +1,7 @@
 package item
 
 import (
+	"encoding/json"
 	"errors"
 
 	"mcppol.dev/mcppol/schemas"
@@ -59,6 +60,13 @@ func (c *call) At(Side, string) (string, schemas.Location) {
 func (c *call) Field(name string) any {
 	if name == "tool" {
 		return c.tool
+	}
+	if name == "input" {
+		if c.arguments.decoded() == nil {
+			return json.RawMessage("{}")
+		}
+		text, _ := json.Marshal(c.arguments.decoded()) // It was just read as JSON.
+		return json.RawMessage(text)
 	}
 	if c.arguments.decoded() == nil {
 		return []Record{}

@@ -33,6 +33,8 @@ func (c code) Field(name string) any {
 		return c.FilesOnly
 	case "fileCount":
 		return len(c.Files) + len(c.Local)
+	case "files":
+		return namesInEither(c.Files, c.Local)
 	case "roots":
 		return c.Roots
 	case "releases":
@@ -202,6 +204,10 @@ func (c fileChanges) Field(name string) any {
 		return digestsOf(files, c.approved)
 	case "live":
 		return digestsOf(files, c.live)
+	case "approvedCount":
+		return len(c.approved)
+	case "liveCount":
+		return len(c.live)
 	case "count":
 		return len(files)
 	}
@@ -256,7 +262,7 @@ func how(before, after string) string {
 	return "modified"
 }
 
-// codeSource is absent while the launch names a package whose release is not known.
+// codeSource is absent while it is not known what a launch would run.
 func (s *server) codeSource() Source {
 	code := s.target.Server.Code
 	switch {
@@ -264,6 +270,8 @@ func (s *server) codeSource() Source {
 		return Source{State: schemas.Absent, Reason: "its package was not resolved: " + code.Unresolved}
 	case (code == nil || code.FilesOnly) && len(s.launch.packages) > 0:
 		return Source{State: schemas.Absent, Reason: "its package was not resolved, which needs a trusted run and a launch that passes"}
+	case code == nil && s.launch.Command != "":
+		return Source{State: schemas.Absent, Reason: "its code was not looked at, which needs a trusted run and a launch that passes"}
 	}
 	return Source{State: schemas.Read}
 }

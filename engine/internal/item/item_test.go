@@ -112,13 +112,15 @@ func TestALaunchAgainstItsApproval(t *testing.T) {
 	}
 }
 
-func TestCodeIsAbsentUntilAPackageIsResolved(t *testing.T) {
+func TestCodeIsAbsentUntilItIsLookedAt(t *testing.T) {
 	npx := []schemas.Package{{Ecosystem: "npm", Name: "notes"}}
 	for _, c := range []struct {
 		server schemas.Server
 		want   schemas.State
 	}{
-		{schemas.Server{Launch: schemas.Launch{Command: "./notes"}}, schemas.Read},
+		{schemas.Server{Launch: schemas.Launch{Command: "./notes"}}, schemas.Absent},
+		{schemas.Server{Launch: schemas.Launch{Command: "./notes"}, Code: &schemas.Code{}}, schemas.Read},
+		{schemas.Server{Launch: schemas.Launch{URL: "https://notes.example"}}, schemas.Read},
 		{schemas.Server{Packages: npx}, schemas.Absent},
 		{schemas.Server{Packages: npx, Code: &schemas.Code{Unresolved: "no answer"}}, schemas.Absent},
 		{schemas.Server{Packages: npx, Code: &schemas.Code{}}, schemas.Read},

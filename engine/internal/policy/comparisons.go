@@ -10,7 +10,8 @@ import (
 )
 
 // CUE finds values of different types unequal, and says nothing. A rule that
-// compares them could never fire, so such comparisons are refused here.
+// compares them could never fire. Where both are fields or literals, that is refused here, with a
+// better message than a failed example can give.
 
 var comparisons = []token.Token{token.EQL, token.NEQ, token.LSS, token.LEQ, token.GTR, token.GEQ, token.MAT, token.NMAT}
 
@@ -46,11 +47,6 @@ func (in *inspector) checkAlike(at ast.Node, a, b *shape) {
 	if a == nil || b == nil || a.kind == "" || b.kind == "" {
 		return
 	}
-	// A setting that is null or false until someone fills it in is meant to equal nothing.
-	isOff := func(s *shape) bool { return s.kind == "null" || s.kind == "bool" }
-	if (a.inferred || b.inferred) && (isOff(a) || isOff(b)) {
-		return
-	}
 	if len(a.values) < len(b.values) {
 		a, b = b, a
 	}
@@ -77,14 +73,7 @@ func (in *inspector) typeOf(expr ast.Expr, aliases int) *shape {
 	case *ast.Interpolation:
 		return &shape{kind: "string"}
 	case *ast.ListLit:
-		return &shape{kind: "list", element: in.elementType(expr, aliases)}
-	case *ast.StructLit:
-		// A struct that embeds something may be that thing.
-		if len(fieldsOf(expr)) == len(expr.Elts) && slices.ContainsFunc(fieldsOf(expr), isRegular) {
-			return &shape{kind: "struct", inferred: true}
-		}
-	case *ast.CallExpr:
-		return resultOf(expr)
+		return &shape{kind: "list"}
 	case *ast.BinaryExpr:
 		if expr.Op == token.LAND || expr.Op == token.LOR || slices.Contains(comparisons, expr.Op) {
 			return &shape{kind: "bool"}
@@ -95,20 +84,6 @@ func (in *inspector) typeOf(expr ast.Expr, aliases int) *shape {
 		}
 	}
 	return &shape{}
-}
-
-func isRegular(field *ast.Field) bool { return strings.TrimLeft(label(field), "_#") == label(field) }
-
-// elementType returns the kind that all of a list's elements plainly have, or nil.
-func (in *inspector) elementType(list *ast.ListLit, aliases int) (common *shape) {
-	for _, element := range list.Elts {
-		kind := in.typeOf(element, aliases+1).kind
-		if common != nil && common.kind != kind {
-			return nil
-		}
-		common = &shape{kind: kind, inferred: true}
-	}
-	return common
 }
 
 func literalShape(written *ast.BasicLit) *shape {

@@ -7,9 +7,7 @@ import (
 	"cuelang.org/go/cue/token"
 )
 
-const swallows = "would hide a mistake instead of reporting it"
-
-// checkConstruct refuses the parts of CUE that swallow errors or reach outside the policy.
+// checkConstruct refuses _|_, which swallows errors, and what reaches outside the policy.
 func (in *inspector) checkConstruct(node ast.Node) {
 	if in.allowed[node] {
 		return
@@ -20,53 +18,24 @@ func (in *inspector) checkConstruct(node ast.Node) {
 			in.refuse(node, "@%s is not allowed: a policy is plain CUE, and reads no file", name)
 		}
 	case *ast.BottomLit:
-		in.refuse(node, "_|_ %s, except in `table[key] != _|_` on a table of your own "+
-			"and `(field.value & string) != _|_` on a loop's variable; "+
-			"every field of an item always exists, so test one such as `present` or `hasEnum`", swallows)
+		in.refuse(node, "_|_ would hide a mistake instead of reporting it, except in `table[key] != _|_` on a table of your own, "+
+			"`call.input.NAME != _|_` and `(field.value & string) != _|_` on a loop's variable; "+
+			"every field of an item always exists, so test one such as `present` or `hasEnum`")
 	case *ast.SelectorExpr:
 		in.checkRuleSelector(node)
-		in.checkOwnHelperCall(node)
-	case *ast.CallExpr:
-		if name, ok := node.Fun.(*ast.Ident); ok && name.Node == nil && slices.Contains([]string{"or", "matchN", "matchIf"}, name.Name) {
-			in.refuse(node, "%s() %s; use || or list.Contains", name.Name, swallows)
-		}
-	case *ast.Field:
-		in.checkNoDefault(node)
 	case *ast.BinaryExpr:
 		in.allowLookup(node)
 		in.allowTypeTest(node)
+		in.allowPresenceTest(node)
 		in.checkHelperArguments(node)
-		if node.Op == token.OR && !isPlainChoice(node) {
-			in.refuse(node, "a disjunction (|) or default over anything but strings and numbers %s; did you mean ||?", swallows)
-		}
 	}
 }
 
-func (in *inspector) checkNoDefault(field *ast.Field) {
-	name := label(field)
-	if name != "when" && name != "given" {
-		return
+// allowPresenceTest admits `call.input.path != _|_`. What is inside a value of any type may really be missing.
+func (in *inspector) allowPresenceTest(comparison *ast.BinaryExpr) {
+	if ref := in.resolve(comparison.X, 0); comparesWithBottom(comparison) && ref != nil && ref.insideOpen {
+		in.allowed[comparison.Y] = true
 	}
-	ast.Walk(field.Value, func(inner ast.Node) bool {
-		if unary, ok := inner.(*ast.UnaryExpr); ok && unary.Op == token.MUL {
-			in.refuse(inner, "`%s` may not have a default, which %s", name, swallows)
-		}
-		return true
-	}, nil)
-}
-
-func isPlainChoice(expr ast.Expr) bool {
-	switch expr := expr.(type) {
-	case *ast.BinaryExpr:
-		return expr.Op == token.OR && isPlainChoice(expr.X) && isPlainChoice(expr.Y)
-	case *ast.UnaryExpr:
-		return isPlainChoice(expr.X)
-	case *ast.BasicLit:
-		return expr.Kind != token.TRUE && expr.Kind != token.FALSE
-	case *ast.Ident:
-		return expr.Node == nil && slices.Contains([]string{"string", "int", "number", "float"}, expr.Name)
-	}
-	return false
 }
 
 // allowLookup admits `table[key] != _|_` on a table of the policy's own. safeguards.go sees that it swallows no other error.

@@ -52,7 +52,26 @@ func defaultOf(choice ast.Expr) ast.Expr {
 	return nil
 }
 
-// checkDefault reports a misspelling in the default of a struct's field, or of any field inside that.
+// droppedDefault returns a default that the other declarations of a value rule out, unless one of them sets the value outright.
+func droppedDefault(value cue.Value) (dropped cue.Value) {
+	op, declarations := value.Expr()
+	if op != cue.AndOp {
+		return cue.Value{}
+	}
+	for _, declaration := range declarations {
+		preferred, hasDefault := declaration.Default()
+		isClosedList := declaration.Kind() == cue.ListKind && declaration.Len().IsConcrete()
+		if isClosedList || !hasDefault && declaration.IsConcrete() && declaration.Kind() != cue.ListKind {
+			return cue.Value{}
+		}
+		if hasDefault && declaration.Kind() != cue.ListKind && value.Unify(preferred).Validate() != nil {
+			dropped = preferred
+		}
+	}
+	return dropped
+}
+
+// checkDefault reports a fault in the default of a struct's field, or of any field inside that.
 func checkDefault(holder cue.Value, name string) error {
 	value := field(holder, name)
 	if repeated := holder.LookupPath(cue.MakePath(cue.Def(defaultName(name)))); repeated.Exists() {
@@ -60,6 +79,9 @@ func checkDefault(holder cue.Value, name string) error {
 		if err := repeated.Validate(cue.Concrete(true)); err != nil && strings.Contains(causeOf(err), "undefined field") {
 			return problemAt(value.Pos(), "the default of %q cannot be computed: %s", name, causeOf(err))
 		}
+	}
+	if dropped := droppedDefault(value); dropped.Exists() {
+		return problemAt(value.Pos(), "the default of %q is %s, which its other constraints forbid", name, oneLine(dropped))
 	}
 	for inner := range members(value) {
 		if err := checkDefault(value, inner); err != nil {

@@ -15,10 +15,19 @@ import (
 	"mcppol.dev/mcppol/engine/internal/item"
 )
 
+const operators = "the operators are ==, !=, =~, && and ||, and `x in [a, b]` is written list.Contains([a, b], x)"
+
+// libraries are the packages that rules use most, by the name that refers to them.
+var libraries = map[string]string{
+	"list": "list", "strings": "strings", "regexp": "regexp", "math": "math", "path": "path", "net": "net", "json": "encoding/json", "rule": rulePackage,
+}
+
 // syntaxHints explains the errors that come of habits from other languages.
 var syntaxHints = map[string]string{
 	"unknown escape sequence":                `write a pattern as #"\s+"#, where a backslash is plain`,
-	"missing ',' in struct literal":          "the operators are ==, !=, =~, && and ||",
+	"missing ',' in struct literal":          operators,
+	"found 'in'":                             operators,
+	"missing ',' in argument list":           operators,
 	"invalid interpolation":                  `only a string, a number or a bool can stand in \(…), so join a list with strings.Join`,
 	`out of bound =~"^v?(`:                   "a floor is a version, such as 1.9.0",
 	`imported and not used: "` + rulePackage: "a field called `rule` hides the import, and rules go under `rules`",
@@ -61,6 +70,9 @@ func describe(err error) error {
 func withHints(message string) string {
 	if match := unresolvedName.FindStringSubmatch(message); match != nil && item.KindNamed(match[1]) != nil {
 		return message + "; declare the item beside `when`, as `" + match[1] + ": _`"
+	}
+	if match := unresolvedName.FindStringSubmatch(message); match != nil && libraries[match[1]] != "" {
+		return fmt.Sprintf("%s; add `import %q` at the top of the file", message, libraries[match[1]])
 	}
 	for symptom, hint := range syntaxHints {
 		if strings.Contains(message, symptom) {

@@ -24,8 +24,6 @@ type shape struct {
 	element *shape
 	// open marks a value of any type, inside which nothing can be checked.
 	open bool
-	// inferred marks a type that is neither an item's nor a literal's.
-	inferred bool
 
 	// needs and always are a field's @needs and @always, which schemas/rule/items.cue explains.
 	needs  []item.Side

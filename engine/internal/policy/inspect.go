@@ -88,7 +88,6 @@ func (in *inspector) inspect(file *ast.File) error {
 		return !examples[node]
 	}, nil)
 	walk(file, in.checkReference)
-	in.allowParameters(file)
 	walk(file, func(node ast.Node) {
 		in.checkConstruct(node)
 		in.checkComparison(node)

@@ -40,20 +40,3 @@ func unaliased(expr ast.Expr) ast.Expr {
 	}
 	return expr
 }
-
-// results gives the kind of value that the functions return which rules most often compare.
-var results = map[string]string{
-	"len": "number", "strings.Count": "number", "strings.Index": "number", "strings.LastIndex": "number",
-
-	"strings.Split": "list", "strings.SplitN": "list", "strings.SplitAfter": "list", "strings.Fields": "list",
-	"regexp.FindAll": "list", "regexp.FindSubmatch": "list", "regexp.FindAllSubmatch": "list",
-	"list.Concat": "list", "list.Take": "list", "list.Drop": "list", "list.Slice": "list", "list.SortStrings": "list",
-
-	"strings.ToLower": "string", "strings.ToUpper": "string", "strings.Join": "string", "strings.Replace": "string",
-	"strings.Trim": "string", "strings.TrimSpace": "string", "strings.TrimPrefix": "string", "strings.TrimSuffix": "string",
-	"regexp.Find": "string", "regexp.ReplaceAll": "string",
-}
-
-func resultOf(call *ast.CallExpr) *shape {
-	return &shape{kind: results[functionOf(call)], inferred: true}
-}

@@ -97,6 +97,7 @@ func (l *loader) load(tree Tree, options Options) (*Policy, error) {
 	l.noteVersions(digest)
 	policy := &Policy{Digest: digest, Params: params}
 	ctx := cuecontext.New()
+	var roots []cue.Value
 	for _, p := range own {
 		instance, err := l.instance(p)
 		if err != nil {
@@ -113,6 +114,10 @@ func (l *loader) load(tree Tree, options Options) (*Policy, error) {
 		for _, check := range policy.Checks[before:] {
 			check.definedIn = p
 		}
+		roots = append(roots, value)
+	}
+	if err := policy.checkStrays(roots); err != nil {
+		return nil, err
 	}
 	// A parameter may turn off all that a policy has.
 	mayBeEmpty := len(params) > 0 && slices.ContainsFunc(own, (*pkg).isConditional)

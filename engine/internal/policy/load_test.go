@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 func TestRefusedAtLoad(t *testing.T) {
@@ -15,10 +18,6 @@ func TestRefusedAtLoad(t *testing.T) {
 		argumentRule(`_l: arg.tool.live, when: _l.redOnly`):                                       `arg.tool.live has no field "redOnly"`,
 		argumentRule(`when: len([for t in arg.tool.live.texts {t.txt}]) > 0`):                     `arg.tool.live.texts[] has no field "txt"`,
 		argumentRule(`when: (arg.name =~ "(") != _|_`):                                            `org/p.cue:3: _|_ would hide a mistake`,
-		argumentRule(`when: *false | bool`):                                                       "org/p.cue:3: `when` may not have a default",
-		argumentRule(`_x: *false | (arg.name =~ "("), when: _x`):                                  `org/p.cue:3: a disjunction`,
-		argumentRule(`when: arg.live.hasMin | arg.live.hasMax`):                                   `did you mean ||?`,
-		argumentRule(`when: or([arg.name =~ "(", false])`):                                        `or() would hide`,
 		argumentRule(`arg: name: "a", when: true`):                                                `org/p.cue:3: a rule may not constrain its item`,
 		argumentRule(`when: arg.name == 'a'`):                                                     `org/p.cue:3: single quotes make bytes`,
 		argumentRule(`when: arg.live.types == "string"`):                                          `org/p.cue:3: this compares a list with something else`,
@@ -56,6 +55,14 @@ func TestRefusedAtLoad(t *testing.T) {
 		`import "tool/exec"` + "\nx: exec.Run":                  `org/p.cue:1: tool/exec is not allowed`,
 		`import "mcppol.dev/rules"` + "\nx: rules.#Tool":        `did you mean "mcppol.dev/rule"?`,
 		"import \"strings\"\nhelper: strings.ToUpper(\"none\")": `org: holds no rule`,
+
+		argumentRule(`when: arg.name in ["a"]`):                                                      "list.Contains([a, b], x)",
+		argumentRule(`when: len([for t in arg.live.types if t in ["a"] {t}]) > 0`):                   "list.Contains([a, b], x)",
+		argumentRule(`when: (arg.name in ["a"])`):                                                    "list.Contains([a, b], x)",
+		argumentRule(`when: list.Contains(["a"], arg.name)`):                                         "add `import \"list\"`",
+		argumentRule(`when: true`) + `team: web: ` + argumentRule(`when: false`):                     `team.web.checks.c.rules.r would never run`,
+		argumentRule(`when: params.n == arg.name`) + `params: n: *"A" | "b", params: n: =~"^[a-z]$"`: `the default of "n" is "A", which`,
+		argumentRule(`when: params.most.depth < arg.depth`) + `params: most: depth: (*0 | int) & >0`: `the default of "depth" is 0, which`,
 
 		argumentRule(`when: true, warnUntil: "soon"`):                                                                         `needs a date such as 2027-03-31`,
 		argumentRule(`when: true, warnUntill: "2027-01-01"`):                                                                  `did you mean "warnUntil"?`,
@@ -99,6 +106,38 @@ func FuzzLoad(f *testing.F) {
 func TestATableMayHaveANameThatBeginsLikeEnforce(t *testing.T) {
 	text := argumentRule(`when: enforcedNames[arg.name] != _|_`) + `enforcedNames: path: true`
 	if _, err := Load(treeOf("org", text), Options{}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestValidCUEIsNotRefused(t *testing.T) {
+	for _, text := range []string{
+		toolRule(`when: tool.name == _names[0]`) + `_names: *["bad"] | [...string]`,
+		toolRule(`when: tool.name == or(["bad"])`),
+		toolRule(`when: tool.name == params.n`) + `params: n: *"good" | "bad", params: n: "bad"`,
+		toolRule(`when: tool.name == params.n[0]`) + `params: n: *["good"] | [...string], params: n: ["bad"]`,
+		"team: web: " + toolRule(`when: tool.name == "bad"`) + "checks: team.web.checks",
+		toolRule(`when: tool.name == "bad"`) + "#Library: " + toolRule(`when: tool.name == "good"`),
+	} {
+		if got := outcomes(t, loadRule(t, text, Options{}), "good", "bad"); got != "quiet fires" {
+			t.Errorf("%s\ngot %s", text, got)
+		}
+	}
+}
+
+func TestALinkedFolderWithRulesIsRefused(t *testing.T) {
+	files := fstest.MapFS{
+		"org/p.cue":      {Data: []byte(`import "mcppol.dev/rule"` + "\n" + toolRule(`when: tool.name == "bad"`))},
+		"org/notes":      {Data: []byte("../notes"), Mode: fs.ModeSymlink},
+		"org/gone":       {Data: []byte("../gone"), Mode: fs.ModeSymlink},
+		"notes/read.txt": {},
+	}
+	org, _ := fs.Sub(files, "org")
+	if _, err := Load(Tree{FS: org, Name: "org"}, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	files["notes/deep/more.cue"] = &fstest.MapFile{}
+	if _, err := Load(Tree{FS: org, Name: "org"}, Options{}); !strings.Contains(fmt.Sprint(err), "org: notes is a link to a folder") {
 		t.Error(err)
 	}
 }

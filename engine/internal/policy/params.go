@@ -11,7 +11,6 @@ import (
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/cuecontext"
-	"cuelang.org/go/cue/token"
 	cuejson "cuelang.org/go/encoding/json"
 
 	"mcppol.dev/mcppol/schemas"
@@ -36,17 +35,6 @@ func parameterBlocks(file *ast.File) (blocks []ast.Expr) {
 		}
 	}
 	return blocks
-}
-
-// allowParameters admits any disjunction in a parameter's type. It is evaluated at load, where an error is reported.
-func (in *inspector) allowParameters(file *ast.File) {
-	for _, block := range parameterBlocks(file) {
-		walk(block, func(node ast.Node) {
-			if choice, ok := node.(*ast.BinaryExpr); ok && choice.Op == token.OR {
-				in.allowed[choice] = true
-			}
-		})
-	}
 }
 
 // setParameters gives each package that declares a parameter the value that was given for it, and returns the values of them all.

@@ -85,10 +85,23 @@ func Files(tree fs.FS) (files, folders []string, _ error) {
 			folders = append(folders, name)
 		case strings.EqualFold(path.Ext(name), ".cue"):
 			files = append(files, name)
+		case entry.Type()&fs.ModeSymlink != 0 && mayHoldRules(tree, name):
+			return fmt.Errorf("%s is a link to a folder, whose rules would not be read; name that folder as a policy of its own", name)
 		}
 		return nil
 	})
 	return files, folders, err
+}
+
+// mayHoldRules reports whether a link leads to a folder with a CUE file, or to somewhere that may not be looked at.
+func mayHoldRules(tree fs.FS, link string) (found bool) {
+	err := fs.WalkDir(tree, link, func(name string, _ fs.DirEntry, err error) error {
+		if found = strings.EqualFold(path.Ext(name), ".cue"); found {
+			return fs.SkipAll
+		}
+		return err
+	})
+	return found || err != nil && !errors.Is(err, fs.ErrNotExist)
 }
 
 // readAll returns the tree's CUE files in order of name, up to the first that cannot be read.

@@ -71,6 +71,16 @@ func (r *Rule) Eval(ctx context.Context, it item.Fields, deadline Deadline) ([]H
 	return r.complete(computed.hits, it), nil
 }
 
+// Reading returns the fields of an item that decide whether the rule fires: those of `when`, and before them those of any `given`.
+func (r *Rule) Reading(it item.Fields) (reading []map[string]any) {
+	for _, q := range []*question{r.given, r.when} {
+		if q.readsItem() {
+			reading = append(reading, q.reads.values(it))
+		}
+	}
+	return reading
+}
+
 // evaluation is one rule at work on one item.
 type evaluation struct {
 	rule     *Rule

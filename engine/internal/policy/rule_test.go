@@ -49,7 +49,7 @@ func TestAValueOfAnyTypeCanBeTested(t *testing.T) {
 		`when: len([for f in tool.live.fields if (f.value & =~"(") != _|_ {f}]) > 0`,
 	} {
 		_, err := Load(treeOf("org", toolRule(body)), Options{})
-		if !strings.Contains(fmt.Sprint(err), swallows) {
+		if !strings.Contains(fmt.Sprint(err), "would hide a mistake") {
 			t.Errorf("%s: %v", body, err)
 		}
 	}
@@ -146,21 +146,6 @@ _#has: {all: _, one: _, holds: list.Contains(all, one)}
 		r := loadRule(t, imports+toolRule(`when: `+when)+tables, Options{})
 		if got := outcomes(t, r, "good", "bad"); got != want {
 			t.Errorf("%s: %s", when, got)
-		}
-	}
-}
-
-func TestAComparisonWithAResultOfAnotherKindIsRefused(t *testing.T) {
-	for _, when := range []string{
-		`strings.Split(tool.name, "_") == "a"`,
-		`len(tool.name) == "1"`,
-		`list.Contains([{name: "bad"}], tool.name)`,
-		`strings.ToLower(tool.name) == 1`,
-		`list.Contains([["a", "b"]], tool.name)`,
-		`list.Contains(["1", "2"], len(tool.name))`,
-	} {
-		if _, err := Load(treeOf("org", imports+toolRule(`when: `+when)), Options{}); !strings.Contains(fmt.Sprint(err), "which it never equals") {
-			t.Errorf("%s: %v", when, err)
 		}
 	}
 }

@@ -47,12 +47,12 @@ checks: "rug-pull": rules: "package-changed": rule.#Server & {
 		if server.fileChanges.count > 0 {
 			path: "/code/files"
 			remedy: [
-				if server.code.fileCount == 0 && !server.fromConfig {"give the same `pin` or --pin as when it was approved"},
+				if server.fileChanges.liveCount == 0 && !server.fromConfig {"give the same `pin` or --pin as when it was approved"},
 				"review the files and accept them with `mcppol approve`, or restore them",
 			][0]
 			message: [
-				if server.code.fileCount == 0 && !server.fromConfig {"its approval pins files, and this run pins none with `pin` or --pin"},
-				if server.lock.code.fileCount == 0 && len(server.code.roots) > 0 {"runs local code that was never approved: \(strings.Join(server.code.roots, ", ")) (files: \(server.code.fileCount))"},
+				if server.fileChanges.liveCount == 0 && !server.fromConfig {"its approval pins files, and this run pins none with `pin` or --pin"},
+				if server.fileChanges.approvedCount == 0 && len(server.code.roots) > 0 {"runs local code that was never approved: \(strings.Join(server.code.roots, ", ")) (files: \(server.fileChanges.liveCount))"},
 				"pinned files differ: \(strings.Join(_named, ", "))\(_more)",
 			][0]
 		},

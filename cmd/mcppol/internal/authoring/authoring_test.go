@@ -1,4 +1,4 @@
-package authoring
+package authoring_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/go-hclog"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/authoring"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 )
 
@@ -20,7 +21,7 @@ func faults(t *testing.T, policy string) map[string][]string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := Test(t.Context(), loaded, loaded.Sources[len(loaded.Sources)-1])
+	results, err := authoring.Test(t.Context(), loaded.ForExamples(), loaded.Sources[len(loaded.Sources)-1])
 	if err != nil || len(results) == 0 {
 		t.Fatal(results, err)
 	}
@@ -37,19 +38,19 @@ func faults(t *testing.T, policy string) map[string][]string {
 
 func TestInitWritesAPolicyThatPassesAndThenReplacesOnlyTheSchema(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "org")
-	first, err := Init(dir, "acme.example/org")
+	first, err := authoring.Init(dir, "acme.example/org")
 	if err != nil {
 		t.Fatal(err)
 	}
 	if found := faults(t, dir); len(found) > 0 {
 		t.Error(found)
 	}
-	second, err := Init(dir, "acme.example/other")
+	second, err := authoring.Init(dir, "acme.example/other")
 	own := []string{filepath.Join(dir, "cue.mod", "module.cue"), filepath.Join(dir, "rules.cue")}
 	if diff := cmp.Diff(first, append(own, second...)); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if _, err := Init(dir, "Our Rules"); fmt.Sprint(err) != `"Our Rules" is not a module path such as acme.example/mcp` {
+	if _, err := authoring.Init(dir, "Our Rules"); fmt.Sprint(err) != `"Our Rules" is not a module path such as acme.example/mcp` {
 		t.Error(err)
 	}
 }
@@ -101,23 +102,62 @@ func TestAnExampleThatProvesNothingFails(t *testing.T) {
 	if err := os.WriteFile(path, []byte(faultyExamples), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	const differ = "the findings differ (-want +got); the rule was shown 1 items"
+	const differ = "the findings differ (-want +got)"
 	want := map[string][]string{
-		"bare": {"it has no example under `fires`", "it has no example under `quiet`"},
+		"bare": {"it has no example under `fires`; paste this beside `when`, and edit it until the rule fires: fires: example: live: tools: [{name: \"read\"}]", "it has no example under `quiet`"},
 		"named": {
 			`example "another subject": ` + differ,
-			`example "does not": the rule did not fire on it; it was shown 1 items`,
+			`example "does not": the rule did not fire on it`,
 			`example "fires": ` + differ,
 			`example "no tool": it has no tool, so any rule would be quiet on it`,
 			"example \"wants one\": `want` must list findings under `fires`, and none under `quiet`",
 		},
 		"instructed": {
 			"example \"no listing\": it could not be judged: the example has no `live`",
-			`example "a config": ` + errWrongKind.Error(),
+			`example "a config": ` + wrongKind,
 		},
-		"called": {`example "no such tool": the server lists no such tool`, `example "no call": ` + errWrongKind.Error()},
+		"called": {`example "no such tool": the server lists no such tool`, `example "no call": ` + wrongKind},
 	}
 	if diff := cmp.Diff(want, faults(t, path)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+const wrongKind = "it describes the wrong kind of target: host and canary rules need `host`, config rules `servers` and call rules `call`, and no others take those"
+
+// The example that a message offers must reach the rule, or pasting it would lead to another error.
+func TestTheOfferedExampleHasAnItemOfTheRulesKind(t *testing.T) {
+	for kind, item := range map[string]string{
+		"Server": "server", "Tool": "tool", "Argument": "arg", "Resource": "resource", "Prompt": "prompt", "Skill": "skill",
+		"App": "app", "Extra": "extra", "Prose": "prose", "Config": "config", "Call": "call", "Host": "host", "Canary": "canary",
+	} {
+		path := filepath.Join(t.TempDir(), "p.cue")
+		faultsWith := func(example string) []string {
+			const policy = "import \"mcppol.dev/rule\"\nchecks: c: rules: r: rule.#%s & {severity: \"low\", message: \"m\", %s: _, when: true, %s}"
+			if err := os.WriteFile(path, fmt.Appendf(nil, policy, kind, item, example), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return faults(t, path)["r"]
+		}
+		_, offered, _ := strings.Cut(faultsWith("")[0], "until the rule fires: ")
+		if diff := cmp.Diff([]string{"it has no example under `quiet`"}, faultsWith(offered)); diff != "" {
+			t.Errorf("%s: %s", kind, diff)
+		}
+	}
+}
+
+func TestAnUnknownFieldOfAnExampleIsShownTheKnownOnes(t *testing.T) {
+	for example, want := range map[string]string{
+		`tools: []`:           `an example has no field "tools"; its fields are name, live, declared,`,
+		`launch: cmd: "node"`: "`launch` has no field \"cmd\"; its fields are command, args,",
+	} {
+		path := filepath.Join(t.TempDir(), "p.cue")
+		policy := `import "mcppol.dev/rule", checks: c: rules: r: rule.#Server & {severity: "low", message: "m", server: _, when: true, fires: it: ` + example + "}"
+		if err := os.WriteFile(path, []byte(policy), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(faults(t, path)["r"], "\n"); !strings.Contains(got, want) {
+			t.Errorf("%s: %s", example, got)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package authoring
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,10 +13,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
-	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
 )
+
+// Policies is a set of policies as it was loaded.
+type Policies struct {
+	Bundle *engine.Bundle
+	// With loads them again, with further values for their parameters.
+	With func([]engine.Param) (*engine.Bundle, error)
+}
 
 // Result is what became of one rule's examples.
 type Result struct {
@@ -25,7 +32,7 @@ type Result struct {
 }
 
 // Test runs the examples of the rules that one of the policies brings, through the collectors and the engine.
-func Test(ctx context.Context, policies *gate.Policies, source engine.Source) (results []Result, _ error) {
+func Test(ctx context.Context, policies Policies, source engine.Source) (results []Result, _ error) {
 	rules, err := policies.Bundle.Rules()
 	if err != nil {
 		return nil, err
@@ -38,14 +45,19 @@ func Test(ctx context.Context, policies *gate.Policies, source engine.Source) (r
 	return results, nil
 }
 
-func testRule(ctx context.Context, policies *gate.Policies, rule engine.Rule) error {
+func testRule(ctx context.Context, policies Policies, rule engine.Rule) error {
 	var failures []error
-	if !slices.ContainsFunc(rule.Examples, func(e engine.Example) bool { return e.Fires }) {
-		failures = append(failures, errors.New("it has no example under `fires`"))
+	if !hasFiringExample(rule) {
+		failures = append(failures, errors.New("it has no example under `fires`; "+firstExample(rule)))
 	}
 	if !slices.ContainsFunc(rule.Examples, func(e engine.Example) bool { return !e.Fires }) {
 		failures = append(failures, errors.New("it has no example under `quiet`"))
 	}
+	return errors.Join(append(failures, testExamples(ctx, policies, rule))...)
+}
+
+func testExamples(ctx context.Context, policies Policies, rule engine.Rule) error {
+	var failures []error
 	for _, e := range rule.Examples {
 		if err := testExample(ctx, policies, rule, e); err != nil {
 			failures = append(failures, fmt.Errorf("example %q: %w", e.Title, err))
@@ -54,16 +66,22 @@ func testRule(ctx context.Context, policies *gate.Policies, rule engine.Rule) er
 	return errors.Join(failures...)
 }
 
-func testExample(ctx context.Context, policies *gate.Policies, rule engine.Rule, written engine.Example) error {
-	var e example
-	if err := schemas.Unmarshal("the example", written.JSON, &e); err != nil {
+func testExample(ctx context.Context, policies Policies, rule engine.Rule, written engine.Example) error {
+	e, err := readExample(written.JSON)
+	if err != nil {
 		return err
 	}
 	bundle, err := e.bundle(policies, rule)
 	if err != nil {
 		return err
 	}
-	run, err := bundle.Begin(engine.Options{})
+	var seen []string
+	run, err := bundle.Begin(engine.Options{Watch: func(id, item string, reading []map[string]any) {
+		if id == rule.ID {
+			text, _ := json.Marshal(reading) // It holds only JSON's own types.
+			seen = append(seen, fmt.Sprintf("%s: %s", item, bytes.Trim(text, "[]")))
+		}
+	}})
 	if err != nil {
 		return err
 	}
@@ -74,11 +92,25 @@ func testExample(ctx context.Context, policies *gate.Policies, rule engine.Rule,
 	if err := trial.earned(rule, written.Fires, e); err != nil {
 		return err
 	}
-	return trial.compare(written.Fires, e.Want)
+	if err := trial.compare(written.Fires, e.Want); err != nil {
+		return fmt.Errorf("%w\n%s", err, describeSeen(rule, seen))
+	}
+	return nil
+}
+
+func describeSeen(rule engine.Rule, seen []string) string {
+	const most = 5
+	if len(seen) == 0 {
+		return fmt.Sprintf("the rule was shown no %s", rule.Item)
+	}
+	if len(seen) > most {
+		seen = append(seen[:most:most], fmt.Sprintf("and %d more", len(seen)-most))
+	}
+	return fmt.Sprintf("this is what it read of each %s:\n  %s", rule.Item, strings.Join(seen, "\n  "))
 }
 
 // bundle returns the policies with the example's parameters.
-func (e example) bundle(policies *gate.Policies, rule engine.Rule) (*engine.Bundle, error) {
+func (e example) bundle(policies Policies, rule engine.Rule) (*engine.Bundle, error) {
 	if len(e.Params) == 0 {
 		return policies.Bundle, nil
 	}
@@ -164,7 +196,7 @@ func (t trial) compare(fires bool, want []map[string]any) error {
 		if len(findings) > 0 {
 			return nil
 		}
-		return fmt.Errorf("the rule did not fire on it; it was shown %d items", t.shown)
+		return errors.New("the rule did not fire on it")
 	}
 	if fires != (len(want) > 0) {
 		return errors.New("`want` must list findings under `fires`, and none under `quiet`")
@@ -175,7 +207,7 @@ func (t trial) compare(fires bool, want []map[string]any) error {
 	}
 	// go-cmp varies its spaces on purpose.
 	diff = strings.NewReplacer("\u00a0", " ", "\t", "  ").Replace(diff)
-	return fmt.Errorf("the findings differ (-want +got); the rule was shown %d items\n%s", t.shown, diff)
+	return fmt.Errorf("the findings differ (-want +got)\n%s", strings.TrimRight(diff, "\n "))
 }
 
 // project keeps of each finding the keys that its expectation gives.

@@ -5,8 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
+	"reflect"
 	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/collectors/runner"
@@ -39,6 +45,35 @@ type example struct {
 
 	Params map[string]json.RawMessage `json:"params"`
 	Want   []map[string]any           `json:"want"`
+}
+
+// readExample names the fields that there are beside one that there is not.
+func readExample(text []byte) (e example, err error) {
+	for name := range gjson.ParseBytes(text).Map() {
+		if known := fieldsOf[example](); !slices.Contains(known, name) {
+			return e, fmt.Errorf("an example has no field %q; its fields are %s", name, strings.Join(known, ", "))
+		}
+	}
+	err = schemas.Unmarshal("the example", text, &e)
+	parts := map[string][]string{"launch": fieldsOf[schemas.Launch](), "code": fieldsOf[schemas.Code](), "auth": fieldsOf[schemas.Auth](), "call": {"name", "arguments"}}
+	for part, known := range parts {
+		for name := range gjson.GetBytes(text, part).Map() {
+			if err != nil && !slices.Contains(known, name) {
+				return e, fmt.Errorf("`%s` has no field %q; its fields are %s", part, name, strings.Join(known, ", "))
+			}
+		}
+	}
+	return e, err
+}
+
+// fieldsOf returns the names that a struct's fields have in JSON.
+func fieldsOf[T any]() (names []string) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // exampleConfig is the config that lists an example's servers.

@@ -79,7 +79,7 @@ func (a *app) test(ctx context.Context, name string, beside gate.PolicyRequest) 
 	if name == loaded.Sources[0].Name {
 		source = loaded.Sources[0]
 	}
-	results, err := authoring.Test(ctx, loaded, source)
+	results, err := authoring.Test(ctx, loaded.ForExamples(), source)
 	if err != nil {
 		return engine.Source{}, err
 	}

@@ -57,7 +57,7 @@ func (t *targetFlags) register(cmd *cobra.Command) {
 
 func registerPolicies(cmd *cobra.Command, into *gate.PolicyRequest) {
 	f := cmd.Flags()
-	f.StringArrayVar(&into.Names, "policy", nil, "add the rules of a `FILE|DIR|MODULE@VERSION`, or of the pack \"hardening\" or \"composition\"")
+	f.StringArrayVar(&into.Names, "policy", nil, "add the rules of a `FILE|DIR|MODULE@VERSION`, or of the pack \"hardening\", \"composition\" or \"restrict\"")
 	f.StringArrayVar(&into.Params, "param", nil, "set a policy's parameter, as `NAME=VALUE`")
 	f.StringVar(&into.ParamsFile, "params", "", "set parameters from a CUE, JSON or YAML `file`")
 }

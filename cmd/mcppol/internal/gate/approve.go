@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,7 +55,8 @@ func (r *Run) Approve(ctx context.Context, options ApproveOptions) (*Approved, e
 	members := slices.DeleteFunc(r.fleet.chosen(), func(m *member) bool { return !m.isServer() || slices.Contains(approval.Forget, m.name) })
 	if r.resolution != nil {
 		approval.Merged = r.resolution.merged
-		members = slices.DeleteFunc(members, func(m *member) bool { return !slices.Contains(r.resolution.contested, m.name) })
+		isAskedFor := r.request.Name != "" || r.request.Direct != nil
+		members = slices.DeleteFunc(members, func(m *member) bool { return !isAskedFor && !slices.Contains(r.resolution.contested, m.name) })
 	} else if len(members)+len(approval.Pins)+len(approval.Forget) == 0 {
 		return nil, errors.New("there is no server to approve")
 	}
@@ -105,7 +105,10 @@ func (r *Run) record(ctx context.Context, approval lock.Update, options ApproveO
 		r.seenRecord(name).Remove()
 	}
 	if r.resolution != nil {
-		note := fmt.Sprintf("%s now has both sides of its conflict, so `git add` it; both had changed: %s", r.lockPath, cmp.Or(strings.Join(r.resolution.contested, ", "), "no server"))
+		note := r.lockPath + " now has both sides of its conflict, so `git add` it"
+		if contested := r.resolution.contested; len(contested) > 0 {
+			note += "; both had changed: " + strings.Join(contested, ", ")
+		}
 		result.Review.Notes = append(result.Review.Notes, note)
 	}
 	notes, err := r.accept(after, slices.Concat(names, approval.Forget))

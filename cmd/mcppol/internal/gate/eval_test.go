@@ -142,7 +142,8 @@ package names
 import "mcppol.dev/rule"
 
 params: banned: *"" | string
-checks: names: rules: banned: rule.#Tool & {severity: "low", message: "is banned", tool: _, when: tool.name == params.banned}`)
+checks: names: rules: banned: rule.#Tool & {severity: "low", message: "is banned", tool: _, when: tool.name == params.banned
+	fires: it: {live: tools: [{name: "rm"}], params: banned: "rm"}}`)
 	request := trusted()
 	request.Policies = PolicyRequest{Names: []string{"./policy", "policy"}, ParamsFile: "params.json"}
 	p.want(p.eval(request), "exit 0")

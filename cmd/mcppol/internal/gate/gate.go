@@ -188,7 +188,7 @@ func (r *Run) open(ctx context.Context) error {
 	if err := r.enlist(ctx); err != nil {
 		return err
 	}
-	if err := r.begin(); err != nil {
+	if err := r.begin(ctx); err != nil {
 		return err
 	}
 	return r.prepareServers()
@@ -262,7 +262,7 @@ func (r *Run) readLock(open func(string) (io.ReadCloser, error)) *lock.Lock {
 }
 
 // begin starts the engine on the config's terms and the flags'.
-func (r *Run) begin() error {
+func (r *Run) begin(ctx context.Context) error {
 	own := r.config.Options
 	terms := r.request.Terms
 	if terms.FailOn.Value != "" && own.FailOn.Value != "" {
@@ -278,7 +278,14 @@ func (r *Run) begin() error {
 	terms.Waivers = own.Waivers
 	terms.Evidence = r.request.Evidence
 	terms.LeftOut = r.fleet.leftOut()
-	var err error
+	unproven, err := r.policies.prove(ctx, r.request.State)
+	if err != nil {
+		return err
+	}
+	// An approval and a guard give no pass, and a missing example must not stop anyone's editor.
+	if !r.purpose.writesLock && !r.purpose.lasts {
+		terms.Unproven = unproven
+	}
 	r.judge, err = r.policies.Bundle.Begin(terms)
 	return err
 }

@@ -162,7 +162,7 @@ func (f *sourceFinder) local(ctx context.Context, name string, folder config.Fol
 	}
 	info, err := fs.Stat(source, ".")
 	if errors.Is(err, fs.ErrNotExist) {
-		return source, fmt.Errorf(`%w; a policy is a file, a folder, MODULE@VERSION, "hardening" or "composition"`, err)
+		return source, fmt.Errorf(`%w; a policy is a file, a folder, MODULE@VERSION, "hardening", "composition" or "restrict"`, err)
 	}
 	if err != nil {
 		return source, err

@@ -32,7 +32,7 @@ package mcp
 
 import "mcppol.dev/rule"
 
-checks: acme: rules: "release-%d": rule.#Tool & {severity: "low", message: "m", tool: _, when: tool.name == "read"}`, i))
+checks: acme: rules: "release-%d": rule.#Tool & {severity: "low", message: "m", tool: _, when: tool.name == "read", fires: it: live: tools: [{name: "read"}]}`, i))
 		_, err := bundle.Publish(p.Context(), engine.Source{FS: os.DirFS("bundle"), Name: "bundle"}, version)
 		p.must(err)
 	}

@@ -56,6 +56,7 @@ type Kind string
 const (
 	Accepted Kind = "accepted"
 	Seen     Kind = "seen"
+	Proven   Kind = "proven"
 )
 
 // Path returns that of a file or folder in the state, or "".
