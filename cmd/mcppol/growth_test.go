@@ -179,6 +179,23 @@ func pinnedFiles(s *sandbox, n int) []string {
 	return append([]string{"eval"}, target...)
 }
 
+// changedTree judges saved facts in which every dependency has another release than was approved.
+func changedTree(s *sandbox, n int) []string {
+	save := func(version string) {
+		dependencies := numbered(n, `{"ecosystem":"npm","name":"dep#","version":"`+version+`","digest":"sha512-#"}`, ",\n")
+		places := numbered(n, `{"release":"dep#@`+version+`","path":"node_modules/dep#"}`, ",\n")
+		code := `{"releases":[{"ecosystem":"npm","name":"notes","version":"1.0.0","digest":"sha512-a"}],"dependencies":[` + dependencies +
+			`],"trees":[{"ecosystem":"npm","specs":["notes"],"places":[` + places + `]}]}`
+		server := `{"launch":{"command":"npx","args":["notes"]},"packages":[{"ecosystem":"npm","name":"notes"}],"code":` + code +
+			`,"declared":{"state":"absent"},"approved":{"state":"absent"},"live":{"state":"read","tools":{"items":[{"name":"read","json":{"name":"read"}}]}}}`
+		s.write("facts.json", `{"version":3,"targets":[{"name":"notes","server":`+server+`}]}`)
+	}
+	save("1.0.0")
+	s.must(0, "approve", "--facts", "facts.json")
+	save("1.0.1")
+	return []string{"eval", "--facts", "facts.json"}
+}
+
 // viewed judges saved facts of a server that shows each view some common tools, and one of its own.
 func viewed(s *sandbox, views, tools int) []string {
 	common := numbered(tools, `{"name":"tool#","json":{"name":"tool#","description":"Reads note #."}}`, ",")
@@ -212,6 +229,7 @@ func dimensions() []dimension {
 		{name: "prompts", size: 500, prepare: upgrade(doubled("prompts", prompt)), status: 1},
 		{name: "resources", size: 500, prepare: upgrade(doubled("resources", resource)), status: 1},
 		{name: "skills", size: 500, prepare: upgrade(doubled("skills", skill)), status: 1},
+		{name: "dependencies", size: 1000, prepare: changedTree, status: 1},
 		{name: "views", size: 20, prepare: moreViews, status: 1},
 		{name: "tools-in-views", size: 500, prepare: moreViewedTools, status: 1},
 		{name: "pinned-files", size: 1000, prepare: pinnedFiles, status: 1},

@@ -37,7 +37,7 @@ func BenchmarkPeak(b *testing.B) {
 	measure("dense-and-under-the-limit", empty(1, 15_000, changed), empty(1, 15_000, ""), 1, eval)
 
 	flooding := func(mode string) string {
-		return `{"mcpServers":{` + numbered(24, `"s#":{"command":"rogue","args":["`+mode+`"]}`, ",") + `}}`
+		return `{"lock":false,"sandbox":"off","servers":{` + numbered(24, `"s#":{"command":"rogue","args":["`+mode+`"]}`, ",") + `}}`
 	}
 	floods := []string{"eval", "--config", "after.json", "--trust-config"}
 	measure("24-flooding-with-lines", "", flooding("flood"), 2, floods)

@@ -472,6 +472,56 @@ func BenchmarkPackageStart(b *testing.B) {
 	}
 }
 
+// It times a warm eval of guarded servers, in turns with starting and listing them all at once without mcppol.
+func BenchmarkWarmEval(b *testing.B) {
+	registry := mirrorInstalled(b)
+	// One host reads the first file, and three read the second.
+	for _, file := range []string{".cursor/mcp.json", ".mcp.json"} {
+		u := withRunner(b, "npx")
+		u.useRegistry(registry)
+		u.sh("rm mcppol.json")
+		entries, lines := map[string]any{}, map[string][][]string{}
+		for _, server := range realServers {
+			name := "@modelcontextprotocol/server-" + server[0]
+			args := slices.Concat([]string{"-y", name}, server[1:])
+			entries[server[0]] = map[string]any{"command": "npx", "args": args}
+			lines["npx"] = append(lines["npx"], append([]string{"npx"}, args...))
+			lines["node"] = append(lines["node"], append([]string{"node", installed(b, name+"/dist/index.js")}, server[1:]...))
+		}
+		config, _ := json.Marshal(map[string]any{"mcpServers": entries})
+		u.write(file, string(config))
+		u.must(0, "init", "--yes", "--sandbox=off")
+		direct := func(way string) time.Duration {
+			start, path := time.Now(), ""
+			var clients []*talk
+			for _, line := range lines[way] {
+				path, _ = exec.LookPath(line[0])
+				clients = append(clients, talkTo(b, u.command(path, line[1:]...)))
+			}
+			for _, c := range clients {
+				c.initialized().tools()
+			}
+			took := time.Since(start)
+			for _, c := range clients {
+				c.hangUp()
+			}
+			return took
+		}
+		direct("npx")
+		b.Run(file, func(b *testing.B) {
+			var npx, node time.Duration
+			for b.Loop() {
+				u.must(0, "eval", "--trust-config")
+				b.StopTimer()
+				npx, node = npx+direct("npx"), node+direct("node")
+				b.StartTimer()
+			}
+			b.ReportMetric(npx.Seconds()/float64(b.N), "s/npx")
+			b.ReportMetric(node.Seconds()/float64(b.N), "s/node")
+		})
+	}
+}
+
 func TestWhatCannotBePinnedIsApprovedOnlyIfItMayVary(t *testing.T) {
 	t.Parallel()
 	u := newPackageUser(t)
