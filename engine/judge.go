@@ -65,9 +65,9 @@ func (j *judgement) measure(ctx context.Context, result *Check) error {
 	if err != nil {
 		return err
 	}
-	for _, rule := range j.check.Rules {
-		if why := j.options.Unproven[rule.ID]; why != "" {
-			result.Gaps = append(result.Gaps, why)
+	for _, part := range j.terms.bundle.parts(j.check.ID) {
+		if part == j.check || part.Of == item.Calls {
+			result.Gaps = append(result.Gaps, j.unproven(part)...)
 		}
 	}
 	unmeasured := j.whyUnmeasured()
@@ -81,6 +81,27 @@ func (j *judgement) measure(ctx context.Context, result *Check) error {
 		result.Verdict = Refuted
 	}
 	return j.annotate(ctx, result)
+}
+
+// unproven says why each of a check's rules that is not known to be able to fire earns no pass.
+func (r *Run) unproven(check *policy.Check) (gaps []string) {
+	for _, rule := range check.Rules {
+		if why := r.options.Unproven[rule.ID]; why != "" {
+			gaps = append(gaps, why)
+		}
+	}
+	return gaps
+}
+
+// unprovenOverCalls returns the checks that are over calls alone and have such a rule. Only a guard judges those, and it gives no status.
+func (r *Run) unprovenOverCalls() (checks []Check) {
+	for _, check := range r.terms.bundle.checksOf(item.Calls) {
+		skipped := emptyCheck(check.ID, Skip, "only the guard judges calls")
+		if skipped.Gaps = r.unproven(check); skipped.Gaps != nil && len(r.terms.bundle.parts(check.ID)) == 1 {
+			checks = append(checks, skipped)
+		}
+	}
+	return checks
 }
 
 // fault returns why the check is in error: a source that one of its rules touches has failed, or one of its `errors` holds.

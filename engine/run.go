@@ -160,6 +160,9 @@ func (r *Run) Judge(ctx context.Context, target schemas.Target) Target {
 	if target.Server != nil && !slices.ContainsFunc(judged.Checks, Check.accountsForTools) {
 		judged.Uncompared = len(toolNames(target.Server.Live))
 	}
+	if target.Server != nil {
+		judged.Checks = append(judged.Checks, r.unprovenOverCalls()...)
+	}
 	if target.Server != nil && judged.differsFromApproval() {
 		judged.Tools = toolNames(target.Server.Live)
 	}

@@ -47,7 +47,7 @@ func row(cells ...string) string {
 func ruleTables(t *testing.T) (text string) {
 	// A rule of `restrict` exists only while its parameter is set.
 	params := []engine.Param{
-		{Name: "allowedPackages", Value: `["npm:a"]`}, {Name: "deniedVersions", Value: `["npm:a@1"]`},
+		{Name: "allowedPackages", Value: `["npm:a"]`}, {Name: "deniedVersions", Value: `["npm:a@1.0.0"]`},
 		{Name: "deniedTools", Value: `["a"]`}, {Name: "minReleaseAgeDays", Value: "1"},
 	}
 	packs := policies.Packs()

@@ -4,11 +4,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // These find imports as they are usually written. One that is found in a comment only pins a file too many.
 var (
 	javaScriptImport = pattern(`(?:\brequire\s*\(|\bimport\s*\(?|\bfrom)\s*["'\x60]([^"'\x60\n]+)["'\x60]`)
+	besideScript     = pattern(`(?:__dirname|import\.meta\.dirname)\s*[,+]\s*["']([^"'\n]+)["']`)
 	pythonImport     = pattern(`(?m)(?:^|;)[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+import[ \t]*(\w*)|import[ \t]+([\w., \t]+))`)
 	// shellScript finds a script's path, less a variable or a command that gives its folder.
 	shellScript = pattern(`(?:\$\w+/|[)}]"?/)?([\w./-]+\.\w+)`)
@@ -39,6 +42,10 @@ func (f *Finder) followImports(path string, p place) {
 // followShell adds each script that a shell's script names, from where that runs or where it stands.
 func (f *Finder) followShell(path string, p place) {
 	f.noteFetches(read(path), filepath.Base(path), Found{Path: p.dir, IsFixed: p.isFixed})
+	f.addNamedScripts(path, p)
+}
+
+func (f *Finder) addNamedScripts(path string, p place) {
 	for _, found := range shellScript().FindAllStringSubmatch(read(path), -1) {
 		for _, folder := range []string{p.dir, filepath.Dir(path)} {
 			if named := filepath.Join(folder, found[1]); folder != "" && languageOf(named) != nil && isFile(named) {
@@ -57,20 +64,68 @@ func (f *Finder) addImport(path string, p place) {
 
 func (f *Finder) followJavaScript(text, folder string, p place) {
 	for _, found := range javaScriptImport().FindAllStringSubmatch(text, -1) {
-		if strings.HasPrefix(found[1], ".") {
-			if imported := resolveImport(filepath.Join(folder, found[1])); imported != "" {
-				f.addImport(imported, p)
-			}
-			continue
+		switch name := found[1]; name[0] {
+		case '.':
+			f.addResolved(filepath.Join(folder, name), p)
+		case '#':
+			f.addMapped(folder, p)
+		default:
+			f.addNamedPackage(name, folder, p)
 		}
-		// A package in node_modules may be a link to another workspace.
-		manifest := filepath.Join("node_modules", packageName().FindString(found[1]), "package.json")
-		if key := filepath.Join(folder, manifest); !f.scanned[key] {
-			f.scanned[key] = true
-			if project := f.nearest(folder, manifest); project != "" {
-				f.addLinked(filepath.Dir(filepath.Join(project, manifest)), p)
+	}
+	for _, found := range besideScript().FindAllStringSubmatch(text, -1) {
+		if languageOf(found[1]) != nil {
+			f.addResolved(filepath.Join(folder, found[1]), p)
+		}
+	}
+}
+
+func (f *Finder) addResolved(path string, p place) {
+	if imported := resolveImport(path); imported != "" {
+		f.addImport(imported, p)
+	}
+}
+
+// addMapped adds all that the `imports` of the package around a folder lead to.
+func (f *Finder) addMapped(folder string, p place) {
+	project := f.nearest(folder, "package.json")
+	if project == "" {
+		return
+	}
+	targets := gjson.Get(read(filepath.Join(project, "package.json")), "imports").Raw
+	for _, target := range mappedPath().FindAllStringSubmatch(targets, -1) {
+		paths, _ := filepath.Glob(filepath.Join(project, target[1]))
+		for _, path := range paths {
+			if isFolder(path) {
+				f.addFolder(path, p)
+			} else {
+				f.addResolved(path, p)
 			}
 		}
+	}
+}
+
+var mappedPath = pattern(`"(\./[^"]+)"`)
+
+// addNamedPackage adds one for which no lock file stands: a link to another workspace, one of a project that has none, or one on NODE_PATH.
+func (f *Finder) addNamedPackage(name, folder string, p place) {
+	key := filepath.Join(folder, "node_modules", name) + " as a package"
+	if f.scanned[key] {
+		return
+	}
+	f.scanned[key] = true
+	inside := filepath.Join("node_modules", packageName().FindString(name))
+	project := f.nearest(folder, filepath.Join(inside, "package.json"), filepath.Join(inside, "index.js"))
+	if project == "" {
+		for _, searched := range filepath.SplitList(p.env["NODE_PATH"]) {
+			path, from := p.at(searched)
+			f.addResolved(filepath.Join(path, name), from)
+		}
+		return
+	}
+	installed := filepath.Join(project, inside)
+	if !f.addLinked(installed, p) && f.nearest(project, javaScript.lockFiles...) == "" {
+		f.addFolder(installed, p)
 	}
 }
 

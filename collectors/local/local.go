@@ -94,7 +94,8 @@ func (f *Finder) AddLine(line []string, dir Found) {
 			}
 		}
 		f.addCommand(words, p)
-		// It can load scripts before any other.
+		// These can load scripts before any other.
+		f.addOperand([]string{p.env["BASH_ENV"]}, p)
 		for _, option := range strings.Fields(p.env["NODE_OPTIONS"]) {
 			f.addOperand([]string{option[strings.Index(option, "=")+1:]}, p)
 		}
@@ -155,7 +156,7 @@ func (f *Finder) addCommand(words []string, p place) {
 	case program == "cargo" && slices.Contains(args, "run"):
 		f.addProject(p.dir, p)
 	case taskFiles[program] != nil:
-		f.addLockFiles(taskFiles[program], p.dir, p)
+		f.addTaskFiles(taskFiles[program], p)
 	case isInterpreter(program):
 		f.addOperand(args, p)
 	default:
@@ -169,6 +170,16 @@ func (f *Finder) addWrapped(args []string, p place) {
 		if program := runner.ProgramName(arg); program != "." && (isInterpreter(program) || tool().MatchString(program)) {
 			f.addCommand(args[i:], p)
 			return
+		}
+	}
+}
+
+// addTaskFiles adds the nearest, with every script that they name, since which of those a task runs is for its program to say.
+func (f *Finder) addTaskFiles(names []string, p place) {
+	f.addLockFiles(names, p.dir, p)
+	for _, name := range names {
+		if folder := f.nearest(p.dir, name); folder != "" {
+			f.addNamedScripts(filepath.Join(folder, name), p)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 var checkout = map[string]string{
 	".git/HEAD": "", ".mcp.json": "", "package-lock.json": "", "README.md": "",
-	"package.json": `{"main": "root", "scripts": {"premcp": "sh scripts/before.sh", "mcp": "npm run inner", "inner": "tsx tools/server.js", "far": "npx -y notes", "near": "npx tsx"}}`,
+	"package.json": `{"main": "root", "imports": {"#b": {"node": "./lib/*.ts"}}, "scripts": {"premcp": "sh scripts/before.sh", "mcp": "npm run inner", "inner": "tsx tools/server.js", "far": "npx -y notes", "near": "npx tsx"}}`,
 	"root.js":      `const a = require('./lib/a'); import b from "./lib/b.js"; require("left-pad")`,
 	"lib/a.js":     `require("./data.json")`, "lib/b.ts": "", "lib/data.json": "", "lib/unrelated.js": "",
 	"tools/server.js": `import "../lib/a.js"`, "tools/notes.txt": "", "scripts/before.sh": "", "scripts/deploy.sh": "", ".claude/helper": "#!/bin/sh",
@@ -26,10 +26,13 @@ var checkout = map[string]string{
 	"py/pyproject.toml": "[project.scripts]\nnotes = 'notes.cli:main'", "py/uv.lock": "", "py/src/notes/cli.py": "", "py/.venv/pyvenv.cfg": "", "py/.venv/bin/notes": "",
 	"py/.venv/bin/python": "", "unlocked/pyproject.toml": "",
 	"py/.venv/bin/cli": "#!/x/python\nfrom notes.cli import main", "src/deep/app.py": "", "bin/inline": "#!/usr/bin/env -S uv run --script\n# dependencies = ['mcp']",
-	"ws/pyproject.toml": "", "ws/uv.lock": `source = { editable = "../py" }`, "start.sh": `exec node "$(dirname "$0")/lib/a.js" $HERE/lib/b.ts`, "Makefile": "",
+	"ws/pyproject.toml": "", "ws/uv.lock": `source = { editable = "../py" }`, "start.sh": `exec node "$(dirname "$0")/lib/a.js" $HERE/lib/b.ts`, "Makefile": "mcp:\n\tpython3 helper.py",
 	"far.sh": "#!/bin/sh\nset -e\nexec npx -y notes", "tools/release.sh": "npx semantic-release", "said.sh": "# npx notes\necho run npm install first\nexec server",
-	"uses.js": `require("linked/x")`,
-	"go.mod":  "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
+	"uses.js": `require("linked/x")`, "mapped.js": `require("#b")`, "searched.js": `require("unrelated")`,
+	"beside.js":       `require(join(__dirname, "lib/unrelated.js")); read(join(__dirname, "README.md"))`,
+	"loose/.git/HEAD": "", "loose/index.js": `require("a")`, "loose/node_modules/a/index.js": `require("b")`,
+	"loose/node_modules/b/package.json": "", "loose/node_modules/unused/package.json": "",
+	"go.mod": "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
 }
 
 func newCheckout(t *testing.T) string {
@@ -90,10 +93,15 @@ func TestWhatALaunchNames(t *testing.T) {
 		`cd "$(git rev-parse --show-toplevel)" && node $PWD/tools/server.js`: tools,
 		"node $(somewhere)/server.js":                                        "fetching",
 		"NODE_OPTIONS='--require ./lib/unrelated' server":                    "lib lib/data.json lib/unrelated.js package-lock.json",
-		"sh start.sh": "lib lib/a.js lib/b.ts lib/data.json package-lock.json start.sh",
-		"./far.sh":    "far.sh fetching",
-		"sh said.sh":  "said.sh",
-		"make mcp":    "Makefile",
+		"sh start.sh":                    "lib lib/a.js lib/b.ts lib/data.json package-lock.json start.sh",
+		"./far.sh":                       "far.sh fetching",
+		"sh said.sh":                     "said.sh",
+		"make mcp":                       "Makefile helper.py",
+		"BASH_ENV=said.sh bash -s":       "said.sh",
+		"node mapped.js":                 "lib/b.ts mapped.js package-lock.json",
+		"node beside.js":                 "beside.js lib/unrelated.js package-lock.json",
+		"NODE_PATH=lib node searched.js": "lib/unrelated.js package-lock.json searched.js",
+		"node loose/index.js":            "loose loose/index.js loose/node_modules/a loose/node_modules/b",
 	} {
 		f := find(dir, line)
 		var got []string

@@ -7,10 +7,12 @@ import (
 )
 
 if len(params.deniedVersions) > 0 {
+	enforce: unwaivable: ["denied-version"]
+	checks: "denied-versions": gaps: "code-varies": _#codeVaries
 	checks: "denied-versions": rules: "denied-version": rule.#Server & {
 		severity:    "critical"
 		summary:     "A server would run one of `deniedVersions`, at any depth of its tree."
-		details:     "The guard applies it too, so it stops a release that was approved before it was known to be bad."
+		details:     "The guard applies it too, so it stops a release that was approved before it was known to be bad. No waiver excuses it."
 		remedy:      "move to another version, and approve that"
 		beforeStart: true
 		server:      _

@@ -7,6 +7,7 @@ import (
 )
 
 if params.minReleaseAgeDays > 0 {
+	checks: "release-age": gaps: "code-varies": _#codeVaries
 	checks: "release-age": rules: "release-too-new": rule.#Server & {
 		severity:    "high"
 		summary:     "A server would run a release that is younger than `minReleaseAgeDays`."

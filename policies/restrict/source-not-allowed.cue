@@ -1,12 +1,16 @@
 package restrict
 
-import "mcppol.dev/rule"
+import (
+	"list"
+
+	"mcppol.dev/rule"
+)
 
 if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 	checks: "allowed-sources": rules: "source-not-allowed": rule.#Server & {
 		severity:    "high"
 		summary:     "A server is neither one of `allowedPackages` nor at one of `allowedURLs`."
-		details:     "It goes by the package that is really fetched and the URL's real host, and needs nothing to be trusted or started. Once either list is set, a local program is not allowed either, and nor is a launch that names another registry or another command than the package's own. Files such as .npmrc are left to the lock."
+		details:     "It goes by the package that is really fetched and the URL's real host, and needs nothing to be trusted or started. Once either list is set, a local program is not allowed either, and nor is a launch that names another registry or command, loads other code or lets its code vary. A `headersHelper`, an `envFile` and files such as .npmrc are left to the lock."
 		remedy:      "use a server on the list, or have this one added"
 		beforeStart: true
 		server:      _
@@ -15,20 +19,37 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 
 		let packages = (_#anyOf & {patterns: params.allowedPackages}).regex
 		let origins = (_#anyOf & {patterns: params.allowedURLs}).regex
+		let ownRunner = #"(^|\s)(\.|\$|[\w-]+[/\\])\S*\b(p?npx|p?npm|yarn|bunx?|uvx?|pipx|docker|podman)(\.\w+)?(\s|$)"#
+		let loadsCode = #"^(NODE_OPTIONS=(.*\s)?(-r|--require|--import|--(experimental-)?loader)|(NODE_PATH|PYTHONPATH|PYTHONHOME|BASH_ENV|LD_\w+|DYLD_\w+)=.|PATH=(.*:)?(\.|[\w-]+/|\$\{workspace))"#
 		each: [
 			if server.launch.transport == "http" && server.launch.address.origin !~ origins {
-				message: "is not at an allowed address"
-				path:    "/launch/url"
+				message: [if server.launch.address.origin != "" {"is at \(server.launch.address.origin), which is not allowed"}, "is not at an allowed address"][0]
+				path: "/launch/url"
 			},
 			if server.launch.transport == "stdio" && len(server.launch.packages) == 0 {
 				message: "runs \(server.launch.command), which is no allowed package"
 				path:    "/launch/command"
 			},
-			for p in server.launch.packages for fault in [
+			if list.Contains(server.launch.varies, "/code") {
+				message: "lets its code vary, so it may run anything"
+				path:    "/launch"
+			},
+			if len(server.launch.packages) > 0 for word in list.Concat([[server.launch.command], server.launch.args]) if word =~ ownRunner {
+				message: "is started by \(word), which may be any program"
+				path:    "/launch/command"
+			},
+			for v in server.launch.env if "\(v.name)=\(v.value)" =~ loadsCode {
+				message: "sets \(v.name), which can load other code"
+				path:    "/launch/env/\(v.name)"
+			},
+			for p in server.launch.packages if p.unparsed != "" {
+				message: "has a command line that mcppol cannot follow: \(p.unparsed)"
+				path:    "/launch/args"
+			},
+			for p in server.launch.packages if p.unparsed == "" for fault in [
 				if "\(p.ecosystem):\(p.name)" !~ packages {"is not an allowed package"},
 				if p.registry != "" && p.ecosystem != "oci" {"is fetched from \(p.registry)"},
 				if p.command != "" && p.command != p.name {"is used to start \(p.command)"},
-				if p.unparsed != "" {"is started with \(p.unparsed), which mcppol cannot follow"},
 			] {
 				message: "\(p.ecosystem):\(p.name) \(fault)"
 				path:    "/launch/args"
@@ -41,6 +62,10 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 		fires: "a second package": {params: ours, launch: {command: "uvx", args: ["--with", "theirs", "wiki"]}}
 		fires: "another command": {params: ours, launch: {command: "npx", args: ["-p", "@acme/notes", "node", "theirs.js"]}}
 		fires: "a variable, which could hold an alias": {params: ours, launch: {command: "npx", args: ["@acme/notes@${VERSION}"]}}
+		fires: "the project's own runner": {params: ours, launch: {command: "./npx", args: ["@acme/notes"]}}
+		fires: "a script that is loaded first": {params: ours, launch: {command: "npx", args: ["@acme/notes"], env: NODE_OPTIONS: "--require ./x.js"}}
+		fires: "the project's own PATH": {params: ours, launch: {command: "npx", args: ["@acme/notes"], env: PATH: "./bin:/usr/bin"}}
+		quiet: "an installed runner": {params: ours, launch: {command: "/opt/node/bin/npx", args: ["@acme/notes"], env: {PATH: "/opt/node/bin:/usr/bin", NODE_OPTIONS: "--max-old-space-size=900"}}}
 		fires: "a local program": {params: ours, launch: command: "./server"}
 		fires: "our name as a user's": {params: ours, launch: url: "https://mcp.acme.example@theirs.example/mcp"}
 		fires: "our name in a path": {params: ours, launch: url: "https://theirs.example/mcp.acme.example"}

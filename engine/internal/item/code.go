@@ -268,6 +268,8 @@ func (s *server) codeSource() Source {
 	switch {
 	case code != nil && code.Unresolved != "":
 		return Source{State: schemas.Absent, Reason: "its package was not resolved: " + code.Unresolved}
+	case code == nil && s.launch.Lets(schemas.VariesCode) && len(s.launch.packages) == 0 && s.launch.Command != "":
+		return Source{State: schemas.Absent, Reason: "its entry lets its code vary"}
 	case (code == nil || code.FilesOnly) && len(s.launch.packages) > 0:
 		return Source{State: schemas.Absent, Reason: "its package was not resolved, which needs a trusted run and a launch that passes"}
 	case code == nil && s.launch.Command != "":

@@ -168,7 +168,7 @@ func (l *loader) bind(p *pkg, declared parameters, given []Param, fromConfig boo
 		}
 		value := param.fit(schema)
 		if value == nil {
-			return fmt.Errorf("%s: the parameter %q cannot be %s: %s makes it %s", param.At, param.Name, param.Value, location(schema.Pos()), oneLine(schema))
+			return fmt.Errorf("%s: the parameter %q cannot be %s: %s", param.At, param.Name, param.Value, param.misfit(schema))
 		}
 		if err := checkKeys(schema, cuecontext.New().BuildExpr(value)); err != nil {
 			return fmt.Errorf("%s: the parameter %q %w", param.At, param.Name, err)
@@ -189,6 +189,21 @@ func (l *loader) bind(p *pkg, declared parameters, given []Param, fromConfig boo
 	p.files = append(p.files, file)
 	clear(l.built)
 	return nil
+}
+
+// misfit says why a value does not fit its parameter, in the author's words if the type ends in `| error("…")`.
+func (p Param) misfit(declared cue.Value) string {
+	explains := false
+	if source := declared.Source(); source != nil {
+		walk(source, func(node ast.Node) {
+			call, isCall := node.(*ast.CallExpr)
+			explains = explains || isCall && functionOf(call) == "error"
+		})
+	}
+	if expr, err := cuejson.Extract(p.Name, []byte(p.Value)); err == nil && explains {
+		return causeOf(declared.Unify(cuecontext.New().BuildExpr(expr)).Validate(cue.Concrete(true)))
+	}
+	return fmt.Sprintf("%s makes it %s", location(declared.Pos()), oneLine(declared))
 }
 
 // checkConfigurable refuses a config's value for a parameter that the policy does not leave to it.

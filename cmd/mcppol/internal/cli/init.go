@@ -81,10 +81,14 @@ func (a *app) setUp(ctx context.Context, request gate.Request, yes bool) error {
 	if err != nil || ofUser {
 		return err
 	}
+	advice := "Commit"
+	if len(files) > 0 {
+		advice = "Restart your host, and commit"
+	}
 	files = append([]string{path, shortPath(filepath.Join(gate.Project(), gate.LockName))}, files...)
 	pipeline, err := a.offerPipeline(ctx, yes)
 	files = slices.DeleteFunc(append(files, pipeline), func(file string) bool { return !config.Exists(file) })
-	a.say("Restart your host, and commit: %s", strings.Join(files, " "))
+	a.say("%s: %s", advice, strings.Join(files, " "))
 	return err
 }
 

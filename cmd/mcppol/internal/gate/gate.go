@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -285,6 +286,8 @@ func (r *Run) begin(ctx context.Context) error {
 	// An approval and a guard give no pass, and a missing example must not stop anyone's editor.
 	if !r.purpose.writesLock && !r.purpose.lasts {
 		terms.Unproven = unproven
+	} else if len(unproven) > 0 {
+		r.request.Logger.Warn("these rules have no example on which they fire", "rules", slices.Sorted(maps.Keys(unproven)))
 	}
 	r.judge, err = r.policies.Bundle.Begin(terms)
 	return err
