@@ -240,9 +240,11 @@ func folded(compared []span) (spans []span) {
 			continue
 		}
 		start, end := context, len(text)-context
-		for ; start > 0 && text[start] != ' '; start-- {
+		for start > 0 && text[start] != ' ' {
+			start--
 		}
-		for ; end < len(text) && text[end-1] != ' '; end++ {
+		for end < len(text) && text[end-1] != ' ' {
+			end++
 		}
 		spans = append(spans, span{Text: string(text[:start])}, span{Mark: "fold", Text: string(text[start:end])}, span{Text: string(text[end:])})
 	}

@@ -74,7 +74,7 @@ func packageRows(t *engine.Target, hasScripts bool, message string) (rows []row)
 		rows = append(rows, labelled("needs", Count(len(t.Dependencies), "other package")+", all pinned"))
 	}
 	if hasScripts {
-		scripts := alert(message[strings.Index(message, "install script"):])
+		scripts := alert(message[max(0, strings.Index(message, "install script")):])
 		scripts.risk = risk{installScripts, "runs " + scripts.text()}
 		rows = append(rows, scripts)
 	}
