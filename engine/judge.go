@@ -65,8 +65,9 @@ func (j *judgement) measure(ctx context.Context, result *Check) error {
 	if err != nil {
 		return err
 	}
-	for _, part := range j.terms.bundle.parts(j.check.ID) {
-		if part == j.check || part.Of == item.Calls {
+	for _, part := range j.terms.bundle.checks {
+		// Only a guard judges a check's rules over calls, so their gaps stand with its other rules.
+		if part == j.check || part.ID == j.check.ID && part.Of == item.Calls {
 			result.Gaps = append(result.Gaps, j.unproven(part)...)
 		}
 	}

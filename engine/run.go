@@ -157,13 +157,14 @@ func (r *Run) Judge(ctx context.Context, target schemas.Target) Target {
 		judged.describe(target)
 	}
 	judged.Checks = r.judgeListings(ctx, r.terms.bundle.checksOf(first.Kind()), target, listings)
-	if target.Server != nil && !slices.ContainsFunc(judged.Checks, Check.accountsForTools) {
+	if target.Server == nil {
+		return judged
+	}
+	if !slices.ContainsFunc(judged.Checks, Check.accountsForTools) {
 		judged.Uncompared = len(toolNames(target.Server.Live))
 	}
-	if target.Server != nil {
-		judged.Checks = append(judged.Checks, r.unprovenOverCalls()...)
-	}
-	if target.Server != nil && judged.differsFromApproval() {
+	judged.Checks = append(judged.Checks, r.unprovenOverCalls()...)
+	if judged.differsFromApproval() {
 		judged.Tools = toolNames(target.Server.Live)
 	}
 	return judged

@@ -5,6 +5,8 @@ package policies
 import (
 	"embed"
 	"io/fs"
+	"maps"
+	"slices"
 )
 
 //go:embed builtin hardening composition restrict
@@ -22,7 +24,7 @@ func Packs() map[string]fs.FS {
 
 // IsShipped reports whether files are the built-in checks or a pack. A name would not do, since a folder can have any.
 func IsShipped(files fs.FS) bool {
-	return files == FS || files == hardening || files == composition || files == restrict
+	return files == FS || slices.Contains(slices.Collect(maps.Values(Packs())), files)
 }
 
 func folder(name string) fs.FS {

@@ -68,10 +68,11 @@ func describe(err error) error {
 
 // withHints goes by the words of CUE's errors, which have no types. Only the advice depends on that.
 func withHints(message string) string {
-	if match := unresolvedName.FindStringSubmatch(message); match != nil && item.KindNamed(match[1]) != nil {
+	match := unresolvedName.FindStringSubmatch(message)
+	if match != nil && item.KindNamed(match[1]) != nil {
 		return message + "; declare the item beside `when`, as `" + match[1] + ": _`"
 	}
-	if match := unresolvedName.FindStringSubmatch(message); match != nil && libraries[match[1]] != "" {
+	if match != nil && libraries[match[1]] != "" {
 		return fmt.Sprintf("%s; add `import %q` at the top of the file", message, libraries[match[1]])
 	}
 	for symptom, hint := range syntaxHints {

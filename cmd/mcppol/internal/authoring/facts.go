@@ -47,23 +47,31 @@ type example struct {
 	Want   []map[string]any           `json:"want"`
 }
 
-// readExample names the fields that there are beside one that there is not.
+// readExample decodes one. The error for an unknown field lists the known ones.
 func readExample(text []byte) (e example, err error) {
-	for name := range gjson.ParseBytes(text).Map() {
-		if known := fieldsOf[example](); !slices.Contains(known, name) {
-			return e, fmt.Errorf("an example has no field %q; its fields are %s", name, strings.Join(known, ", "))
+	whole := gjson.ParseBytes(text)
+	if err := checkFields("an example", whole, fieldsOf[example]()); err != nil {
+		return e, err
+	}
+	if err = schemas.Unmarshal("the example", text, &e); err == nil {
+		return e, nil
+	}
+	return e, cmp.Or(
+		checkFields("`launch`", whole.Get("launch"), fieldsOf[schemas.Launch]()),
+		checkFields("`code`", whole.Get("code"), fieldsOf[schemas.Code]()),
+		checkFields("`auth`", whole.Get("auth"), fieldsOf[schemas.Auth]()),
+		checkFields("`call`", whole.Get("call"), []string{"name", "arguments"}),
+		err,
+	)
+}
+
+func checkFields(called string, object gjson.Result, known []string) error {
+	for name := range object.Map() {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("%s has no field %q; its fields are %s", called, name, strings.Join(known, ", "))
 		}
 	}
-	err = schemas.Unmarshal("the example", text, &e)
-	parts := map[string][]string{"launch": fieldsOf[schemas.Launch](), "code": fieldsOf[schemas.Code](), "auth": fieldsOf[schemas.Auth](), "call": {"name", "arguments"}}
-	for part, known := range parts {
-		for name := range gjson.GetBytes(text, part).Map() {
-			if err != nil && !slices.Contains(known, name) {
-				return e, fmt.Errorf("`%s` has no field %q; its fields are %s", part, name, strings.Join(known, ", "))
-			}
-		}
-	}
-	return e, err
+	return nil
 }
 
 // fieldsOf returns the names that a struct's fields have in JSON.

@@ -115,13 +115,13 @@ func (v *Versions) Tree(file string) (fs.FS, error) {
 	if own := working(file); v.counts(r, file, "", digest(files), digest(own)) {
 		files = own
 	}
-	if _, err := os.Lstat(file); err == nil && len(files) == 0 {
+	if len(files) > 0 {
+		return fs.Sub(files, itself)
+	}
+	if _, err := os.Lstat(file); err == nil {
 		return nil, fmt.Errorf("%s: %w on the default branch, and this one counts only once you accept it with `mcppol approve`", file, fs.ErrNotExist)
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s: %w", file, fs.ErrNotExist)
-	}
-	return fs.Sub(files, itself)
+	return nil, fmt.Errorf("%s: %w", file, fs.ErrNotExist)
 }
 
 // Open opens the version of a file that counts.
