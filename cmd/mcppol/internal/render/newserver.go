@@ -61,20 +61,20 @@ func (e entry) launchRows(value gjson.Result) []row {
 		}
 		return []row{listed("pins", files)}
 	case e.under("code") && len(e.Target.Packages) > 0:
-		return packageRows(e.Target, strings.Contains(e.Message, "install script"), e.Message)
+		return packageRows(e.Target, e.Message)
 	}
 	return []row{labelled("with", strings.TrimPrefix(e.Path[1:], "launch/")+": "+spacedValue(value))}
 }
 
-func packageRows(t *engine.Target, hasScripts bool, message string) (rows []row) {
+func packageRows(t *engine.Target, message string) (rows []row) {
 	for _, p := range t.Packages {
 		rows = append(rows, labelled("package", describePackage(p)))
 	}
 	if len(t.Dependencies) > 0 {
 		rows = append(rows, labelled("needs", Count(len(t.Dependencies), "other package")+", all pinned"))
 	}
-	if hasScripts {
-		scripts := alert(message[max(0, strings.Index(message, "install script")):])
+	if start := strings.Index(message, "install script"); start >= 0 {
+		scripts := alert(message[start:])
 		scripts.risk = risk{installScripts, "runs " + scripts.text()}
 		rows = append(rows, scripts)
 	}
