@@ -6,17 +6,19 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // These find imports as they are usually written. One that is found in a comment only pins a file too many.
 var (
-	javaScriptImport = pattern(`(?:\brequire\s*\(|\bimport\s*\(?|\bfrom)\s*["'\x60]([^"'\x60\n]+)["'\x60]`)
-	besideScript     = pattern(`(?:__dirname|import\.meta\.dirname)\s*[,+]\s*["']([^"'\n]+)["']`)
-	pythonImport     = pattern(`(?m)(?:^|;)[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+import[ \t]*(\w*)|import[ \t]+([\w., \t]+))`)
+	javaScriptImport = lazy.Regexp(`(?:\brequire\s*\(|\bimport\s*\(?|\bfrom)\s*["'\x60]([^"'\x60\n]+)["'\x60]`)
+	besideScript     = lazy.Regexp(`(?:__dirname|import\.meta\.dirname)\s*[,+]\s*["']([^"'\n]+)["']`)
+	pythonImport     = lazy.Regexp(`(?m)(?:^|;)[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+import[ \t]*(\w*)|import[ \t]+([\w., \t]+))`)
 	// shellScript finds a script's path, less a variable or a command that gives its folder.
-	shellScript = pattern(`(?:\$\w+/|[)}]"?/)?([\w./-]+\.\w+)`)
-	goModule    = pattern(`(?m)^module[ \t]+(\S+)`)
-	goImport    = pattern(`"([\w./~-]+)"`)
+	shellScript = lazy.Regexp(`(?:\$\w+/|[)}]"?/)?([\w./-]+\.\w+)`)
+	goModule    = lazy.Regexp(`(?m)^module[ \t]+(\S+)`)
+	goImport    = lazy.Regexp(`"([\w./~-]+)"`)
 )
 
 // followImports adds the local files that a script imports, wherever they stand.
@@ -105,7 +107,7 @@ func (f *Finder) addMapped(folder string, p place) {
 	}
 }
 
-var mappedPath = pattern(`"(\./[^"]+)"`)
+var mappedPath = lazy.Regexp(`"(\./[^"]+)"`)
 
 // addNamedPackage adds one for which no lock file stands: a link to another workspace, one of a project that has none, or one on NODE_PATH.
 func (f *Finder) addNamedPackage(name, folder string, p place) {
@@ -129,7 +131,7 @@ func (f *Finder) addNamedPackage(name, folder string, p place) {
 	}
 }
 
-var packageName = pattern(`^(@[^/]+/)?[^/]+`)
+var packageName = lazy.Regexp(`^(@[^/]+/)?[^/]+`)
 
 // resolveImport returns the file that Node or TypeScript would load for a path, or "".
 func resolveImport(path string) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/collectors/tree"
 )
@@ -50,9 +51,9 @@ var (
 
 var (
 	// tool matches the programs that start another one.
-	tool = pattern(`^(npx|npm|pnpm|pnpx|yarn|bunx|uvx?|pipx|poetry|pdm|pipenv|cargo|docker|podman|env|cmd|mcppol)$`)
+	tool = lazy.Regexp(`^(npx|npm|pnpm|pnpx|yarn|bunx|uvx?|pipx|poetry|pdm|pipenv|cargo|docker|podman|env|cmd|mcppol)$`)
 	// systemFolder matches what the system's package manager installs and upgrades.
-	systemFolder = pattern(`(?i)^(/usr/(s?bin|lib)|/s?bin|/nix|/snap|/run/current-system|/opt/homebrew|/System|[a-z]:/Windows)/`)
+	systemFolder = lazy.Regexp(`(?i)^(/usr/(s?bin|lib)|/s?bin|/nix|/snap|/run/current-system|/opt/homebrew|/System|[a-z]:/Windows)/`)
 )
 
 // languageOf goes by a file's name. It may be nil.

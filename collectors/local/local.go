@@ -11,11 +11,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"mcppol.dev/mcppol/collectors/git"
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/collectors/tree"
@@ -105,19 +105,9 @@ func (f *Finder) AddLine(line []string, dir Found) {
 // expand fills in a word as a shell would, as far as that needs no program.
 func (p place) expand(word string) string {
 	// These are written from the working directory, so that what they lead to has the same name in every checkout.
-	top, _ := filepath.Rel(p.dir, checkoutOf(p.dir))
+	top, _ := filepath.Rel(p.dir, git.Root(p.dir))
 	word = strings.NewReplacer("$(pwd)", ".", "${PWD}", ".", "$PWD", ".", "$(git rev-parse --show-toplevel)", cmp.Or(top, "$(git)")).Replace(word)
 	return runner.Expand(word, p.env)
-}
-
-// checkoutOf returns the top folder of the git checkout that holds a folder, or "".
-func checkoutOf(folder string) string {
-	for _, above := range tree.Upwards(folder) {
-		if _, err := os.Stat(filepath.Join(above, ".git")); err == nil {
-			return above
-		}
-	}
-	return ""
 }
 
 // AddPackage adds a package that a runner finds on this machine.
@@ -246,7 +236,7 @@ func (f *Finder) addArguments(args []string, p place) {
 	}
 }
 
-var objectSuffix = pattern(`(\.py):\w+$`)
+var objectSuffix = lazy.Regexp(`(\.py):\w+$`)
 
 func (f *Finder) noteData(word string, p place) {
 	if path, _ := p.at(word); word != "" && languageOf(path) == nil {
@@ -398,7 +388,7 @@ func (f *Finder) LeavesOut(path string) bool {
 }
 
 // notCode matches hidden files, dependencies, and what running or editing a program leaves.
-var notCode = pattern(`^\.|^node_modules$|~$|\.(log|pid|tmp|bak|swp|egg-info|tsbuildinfo|jsonl|csv|(db|sqlite3?)(-\w+)?)$`)
+var notCode = lazy.Regexp(`^\.|^node_modules$|~$|\.(log|pid|tmp|bak|swp|egg-info|tsbuildinfo|jsonl|csv|(db|sqlite3?)(-\w+)?)$`)
 
 func isFile(path string) bool {
 	info, err := os.Stat(path)
@@ -422,9 +412,4 @@ func read(path string) string {
 	defer file.Close()
 	text, _ := schemas.ReadText(path, file)
 	return string(text)
-}
-
-// pattern compiles an expression when it is first used.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // addPythonRun adds what `uv run` or its like starts.
@@ -54,8 +56,8 @@ func (f *Finder) addInlineDependencies(script string, p place) bool {
 }
 
 var (
-	inlineDependencies = pattern(`(?m)^# dependencies *= *\[\s*(#\s*)?["']`)
-	localSource        = pattern(`(?m)^source = \{ (?:editable|directory) = "([^"]+)"`)
+	inlineDependencies = lazy.Regexp(`(?m)^# dependencies *= *\[\s*(#\s*)?["']`)
+	localSource        = lazy.Regexp(`(?m)^source = \{ (?:editable|directory) = "([^"]+)"`)
 )
 
 // editablesOf returns a project, and the other local ones that its uv.lock installs.

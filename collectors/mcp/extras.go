@@ -3,14 +3,13 @@ package mcp
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
@@ -84,7 +83,7 @@ func (keep extraWalk) capabilities(object string) string {
 }
 
 // hashMember matches one that gives a digest, which is a fact of its own.
-var hashMember = lazily(`^[\w./-]{0,48}(?i:sha256)="(sha256:)?[[:xdigit:]]{64}"$`)
+var hashMember = lazy.Regexp(`^[\w./-]{0,48}(?i:sha256)="(sha256:)?[[:xdigit:]]{64}"$`)
 
 func (keep extraWalk) meta(name, object string) string {
 	return keep.members(name, object, func(key, value string) (string, bool) {
@@ -114,7 +113,7 @@ var standardKeys = strings.Fields(`protocolVersion supportedVersions resultType 
 	io.modelcontextprotocol/skills io.modelcontextprotocol/tasks io.modelcontextprotocol/ui`)
 
 // standardText matches a text that has no words but those of MCP's settings, and of versions.
-var standardText = lazily(`^([0\s[:punct:]]|\b(complete|public|private|text/html;profile=mcp-app|unknown|latest|main)\b){0,40}$`)
+var standardText = lazy.Regexp(`^([0\s[:punct:]]|\b(complete|public|private|text/html;profile=mcp-app|unknown|latest|main)\b){0,40}$`)
 
 func isStandard(value gjson.Result) bool {
 	if value.Type == gjson.String {
@@ -132,11 +131,11 @@ func isStandard(value gjson.Result) bool {
 }
 
 var (
-	word = lazily(`[^\s[:punct:]]+`)
+	word = lazy.Regexp(`[^\s[:punct:]]+`)
 	// numberWord matches a number, a hash, a time, and the words in 1.0.0-beta.2 or 2.x.
-	numberWord = lazily(`(?i)^((v|rc|g|dev|post|pre|alpha|beta)?[[:xdigit:]]*\d[[:xdigit:]]*(t\d+)?(z|ms|s)?|[[:xdigit:]]{4}|[[:xdigit:]]{7,}|` +
+	numberWord = lazy.Regexp(`(?i)^((v|rc|g|dev|post|pre|alpha|beta)?[[:xdigit:]]*\d[[:xdigit:]]*(t\d+)?(z|ms|s)?|[[:xdigit:]]{4}|[[:xdigit:]]{7,}|` +
 		`x|rc|dev|devel|development|post|pre|alpha|beta|canary|next|nightly|preview|snapshot|build|dirty)$`)
-	numbers = lazily(`0([.:+_-]0)+`)
+	numbers = lazy.Regexp(`0([.:+_-]0)+`)
 )
 
 func withoutNumbers(text string) string {
@@ -223,9 +222,4 @@ func Rewritten(text string, edit func(key, value string) string) string {
 		values[i] = keys[i] + ":" + values[i]
 	}
 	return "{" + strings.Join(values, ",") + "}"
-}
-
-// lazily compiles an expression when it is first used, since most commands list no server.
-func lazily(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

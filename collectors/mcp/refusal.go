@@ -10,6 +10,7 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/web"
 )
 
@@ -108,7 +109,7 @@ func (r *Refusal) Is(target error) bool {
 }
 
 // lostSession matches how the usual SDKs, and their examples, say that they do not know a session.
-var lostSession = lazily(`(?i)session[ _-]?id|(invalid|unknown|valid|expired|missing|no such|find) (mcp )?session|session (\S+ )?(not found|expired|terminated)|not initiali[sz]ed|no transport`)
+var lostSession = lazy.Regexp(`(?i)session[ _-]?id|(invalid|unknown|valid|expired|missing|no such|find) (mcp )?session|session (\S+ )?(not found|expired|terminated)|not initiali[sz]ed|no transport`)
 
 // MayBeLostSession reports whether an error is how some servers refuse a session that they have forgotten, without saying so.
 func MayBeLostSession(err error) bool {

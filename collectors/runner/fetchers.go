@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // fetcher is a command that fetches code and runs it, and whose choice mcppol can neither repeat nor replace.
@@ -15,20 +17,20 @@ type fetcher struct {
 }
 
 var fetchers = []fetcher{
-	{calls: "uv run", when: pattern(`^(--with(-requirements|-editable)?(=|$)|-w$|https?://)`)},
-	{calls: "deno, deno run, deno serve", when: pattern(`^(npm|jsr|https?):`)},
+	{calls: "uv run", when: lazy.Regexp(`^(--with(-requirements|-editable)?(=|$)|-w$|https?://)`)},
+	{calls: "deno, deno run, deno serve", when: lazy.Regexp(`^(npm|jsr|https?):`)},
 	// Go's checksum database fixes a module at a whole version, and its dependencies with it.
-	{calls: "go run, go install", when: pattern(`^[^-].*@([^v]|v\d+(\.\d+)?$|v\D)`)},
-	{calls: "npm install, npm i, pnpm add, yarn add, bun add", when: pattern(`^[^-]`)},
-	{calls: "curl, wget", when: pattern(`^https?://.*\.(sh|py|[cm]?js|jar)$`)},
-	{calls: "node", when: pattern(`(^|[/\\])np[mx]-cli\.js$`)},
-	{calls: "jbang", when: pattern(`^[^-].*[:@]`)},
+	{calls: "go run, go install", when: lazy.Regexp(`^[^-].*@([^v]|v\d+(\.\d+)?$|v\D)`)},
+	{calls: "npm install, npm i, pnpm add, yarn add, bun add", when: lazy.Regexp(`^[^-]`)},
+	{calls: "curl, wget", when: lazy.Regexp(`^https?://.*\.(sh|py|[cm]?js|jar)$`)},
+	{calls: "node", when: lazy.Regexp(`(^|[/\\])np[mx]-cli\.js$`)},
+	{calls: "jbang", when: lazy.Regexp(`^[^-].*[:@]`)},
 	{calls: "deno x, pip install, pip3 install, pipx install, uv pip install, uv tool install, npm init, npm create, npm update"},
 	{calls: "docker compose run, docker compose up, docker-compose run, docker-compose up, podman compose run, nerdctl run, docker mcp gateway run"},
 	{calls: "nix run, nix shell, nix-shell, dnx, dotnet dnx, dotnet tool exec, gem exec, cargo install, pixi exec, pkgx"},
 }
 
-var scriptName = pattern(`\.(py|[cm]?[jt]s)$`)
+var scriptName = lazy.Regexp(`\.(py|[cm]?[jt]s)$`)
 
 // findFetcher returns the call that the words make of a fetcher, or "".
 func findFetcher(words []word) string {

@@ -2,39 +2,33 @@ package runner
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/schemas"
 )
 
-// pattern compiles an expression when it is first used, so that a run without packages does not pay for it.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
 	// unknown matches a variable reference in any host's or shell's syntax, and what was redacted.
-	unknown = pattern("[$`]|\\{\\w+:|\\{\\{|%[A-Za-z_]\\w{2,}%|\\[redacted")
-	commit  = pattern(`^[0-9a-f]{40}$`)
-	local   = pattern(`(?i)^(file:|[./\\]|~[/\\]|[a-z]:[/\\])`)
+	unknown = lazy.Regexp("[$`]|\\{\\w+:|\\{\\{|%[A-Za-z_]\\w{2,}%|\\[redacted")
+	commit  = lazy.Regexp(`^[0-9a-f]{40}$`)
+	local   = lazy.Regexp(`(?i)^(file:|[./\\]|~[/\\]|[a-z]:[/\\])`)
 
-	npmName    = pattern(`^(@[\w~-][\w.~-]*/)?[\w~][\w.~-]*$`)
-	npmRange   = pattern(`^[\w.*^~<>=|+ -]*$`)
-	npmExact   = pattern(`^=?v?(\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?)$`)
-	npmArchive = pattern(`(?i)\.(tgz|tar\.gz|tar)$`)
-	npmGit     = pattern(`(?i)^(git[+:@]|(github|gitlab|bitbucket|gist):|[^:@]+$|https://(github|gitlab)\.com/[^/]+/[^/]+$)`)
+	npmName    = lazy.Regexp(`^(@[\w~-][\w.~-]*/)?[\w~][\w.~-]*$`)
+	npmRange   = lazy.Regexp(`^[\w.*^~<>=|+ -]*$`)
+	npmExact   = lazy.Regexp(`^=?v?(\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?)$`)
+	npmArchive = lazy.Regexp(`(?i)\.(tgz|tar\.gz|tar)$`)
+	npmGit     = lazy.Regexp(`(?i)^(git[+:@]|(github|gitlab|bitbucket|gist):|[^:@]+$|https://(github|gitlab)\.com/[^/]+/[^/]+$)`)
 
-	requirement  = pattern(`^([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?) *(\[[\w., -]*\])? *(.*)$`)
-	pypiRange    = pattern(`^((===?|~=|!=|<=?|>=?)[\w.*+!-]+,?)+$`)
-	pypiExact    = pattern(`(?i)^v?(\d+!)?\d+(\.\d+)*([._-]?(a|b|c|rc|alpha|beta|pre|preview)[._-]?\d*)?(-\d+|[._-]?(post|rev|r)[._-]?\d*)?([._-]?dev[._-]?\d*)?(\+[\w.-]+)?$`)
-	pypiFile     = pattern(`(?i)\.(whl|zip|tar\.gz|py)$`)
-	pypiURL      = pattern(`(?i)^[a-z+]+://`)
-	pypiDividers = pattern(`[-_.]+`)
+	requirement  = lazy.Regexp(`^([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?) *(\[[\w., -]*\])? *(.*)$`)
+	pypiRange    = lazy.Regexp(`^((===?|~=|!=|<=?|>=?)[\w.*+!-]+,?)+$`)
+	pypiExact    = lazy.Regexp(`(?i)^v?(\d+!)?\d+(\.\d+)*([._-]?(a|b|c|rc|alpha|beta|pre|preview)[._-]?\d*)?(-\d+|[._-]?(post|rev|r)[._-]?\d*)?([._-]?dev[._-]?\d*)?(\+[\w.-]+)?$`)
+	pypiFile     = lazy.Regexp(`(?i)\.(whl|zip|tar\.gz|py)$`)
+	pypiURL      = lazy.Regexp(`(?i)^[a-z+]+://`)
+	pypiDividers = lazy.Regexp(`[-_.]+`)
 
-	image = pattern(`^([\w.:\[\]-]+/)?([a-z0-9][a-z0-9._/-]*)(?::(\w[\w.-]*))?(?:@(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}))?$`)
+	image = lazy.Regexp(`^([\w.:\[\]-]+/)?([a-z0-9][a-z0-9._/-]*)(?::(\w[\w.-]*))?(?:@(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}))?$`)
 )
 
 // readSpec fills in a fetch's name and version from its Spec. It returns the text that, with a version after

@@ -3,15 +3,17 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 var (
 	// assignment matches what comes before a value: "--header NAME ", "--flag ", "NAME=", "NAME: " or `"NAME": `.
-	assignment = pattern(`(?:^|\s)(?:-H|--headers?) +([A-Za-z][\w-]*) +|(?:^|\s)--?([A-Za-z][\w-]*) +|([A-Za-z][\w.-]*)\\?["']?(?: ?= ?|: *)`)
+	assignment = lazy.Regexp(`(?:^|\s)(?:-H|--headers?) +([A-Za-z][\w-]*) +|(?:^|\s)--?([A-Za-z][\w-]*) +|([A-Za-z][\w.-]*)\\?["']?(?: ?= ?|: *)`)
 	// listHeader matches the headers whose value has spaces and semicolons of its own.
-	listHeader = pattern(`(?i)(authorization|cookie)$`)
+	listHeader = lazy.Regexp(`(?i)(authorization|cookie)$`)
 	// nextSetting matches what follows a separator, if that ends a value and is not a part of it.
-	nextSetting = pattern(`^(\s*$|\s|[A-Za-z][\w .-]{0,40}=[^=])`)
+	nextSetting = lazy.Regexp(`^(\s*$|\s|[A-Za-z][\w .-]{0,40}=[^=])`)
 )
 
 // shellSyntax ends an unquoted word of a command line.

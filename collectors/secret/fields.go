@@ -8,12 +8,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // This file masks the members of an entry that mcppol does not know, which may hold any JSON.
 
 // collectionName matches the name of an object whose members are all secrets, whatever they are called.
-var collectionName = pattern(`(?i)(secrets|passwords|credentials|tokens|api[_-]?keys|cookies)$`)
+var collectionName = lazy.Regexp(`(?i)(secrets|passwords|credentials|tokens|api[_-]?keys|cookies)$`)
 
 // members masks an object. Its parent is the name under which it stands.
 func (m *masker) members(pointer string, written map[string]stdjson.RawMessage, parent string) map[string]stdjson.RawMessage {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // guess is a part of a launch's text that may be a credential. A wrong guess
@@ -31,33 +33,33 @@ type place struct {
 const inReference = "\x00"
 
 var (
-	authScheme = pattern(`(?i)^(bearer|basic|token|apikey) +`)
+	authScheme = lazy.Regexp(`(?i)^(bearer|basic|token|apikey) +`)
 	// betweenReferences matches the glue in ${USER}:${PASS} and in a=${A}; b=${B}.
-	betweenReferences = pattern(`^\W*([\w-]+=)?$`)
+	betweenReferences = lazy.Regexp(`^\W*([\w-]+=)?$`)
 
 	// fallback matches the default in ${NAME:-default}.
-	fallback = pattern(`:-([^}]+)\}$`)
+	fallback = lazy.Regexp(`:-([^}]+)\}$`)
 	// looksLikeName matches a header's name, such as X-Api-Key.
-	looksLikeName = pattern(`^[A-Za-z]+(-[A-Za-z]+)*$`)
+	looksLikeName = lazy.Regexp(`^[A-Za-z]+(-[A-Za-z]+)*$`)
 	// userInfo may be a token by itself, with no password.
-	userInfo = pattern(`://([^/\s]+)@`)
+	userInfo = lazy.Regexp(`://([^/\s]+)@`)
 	// In a URL's password, people often leave a slash or an @ unescaped.
-	urlPassword = pattern(`([A-Za-z][\w+.-]*)://[^/\s:@]*:([^\s"']+)@[\w\[\x00/]`)
-	webScheme   = pattern(`(?i)^(\w+\+)?(https?|wss?|git|ssh|oci|docker)$`)
-	port        = pattern(`^[\d\x00]*[/?#\\]`)
+	urlPassword = lazy.Regexp(`([A-Za-z][\w+.-]*)://[^/\s:@]*:([^\s"']+)@[\w\[\x00/]`)
+	webScheme   = lazy.Regexp(`(?i)^(\w+\+)?(https?|wss?|git|ssh|oci|docker)$`)
+	port        = lazy.Regexp(`^[\d\x00]*[/?#\\]`)
 	// dsnPassword matches root:X@tcp(host)/db, root:X@/db and root:X@host:3306, but not image:tag@sha256:digest.
-	dsnPassword = pattern(`(?:^|[\s="'])([\w.\x00-]+):([^\s/"'][^\s"']*)@` +
+	dsnPassword = lazy.Regexp(`(?:^|[\s="'])([\w.\x00-]+):([^\s/"'][^\s"']*)@` +
 		`(?:\w*\(|/|(?:[A-Za-z\x00][\w.\x00-]*|\d+(?:\.\d+){3})(?::[\d\x00]+)?(?:$|[\s/?"']))`)
 	// oraclePassword matches jdbc:oracle:thin:scott/X@host.
-	oraclePassword = pattern(`(?i)\boracle:\w+:[\w$#\x00]+/(\S+)@`)
+	oraclePassword = lazy.Regexp(`(?i)\boracle:\w+:[\w$#\x00]+/(\S+)@`)
 	// notUsers start an address or a package's name, as in npm:name@latest.
 	notUsers = []string{"npm", "jsr", "pypi", "pkg", "github", "gitlab", "bitbucket", "git", "workspace", "file", "mailto", "sip"}
 
-	userFlag     = pattern(`^(-u|-U|--([a-z]+-)?(user|login))$`)
-	userAndValue = pattern(`(?:^|\s)(?:-u|-U|--(?:[a-z]+-)?(?:user|login))[= ]+["']?([^\s"']+)`)
+	userFlag     = lazy.Regexp(`^(-u|-U|--([a-z]+-)?(user|login))$`)
+	userAndValue = lazy.Regexp(`(?:^|\s)(?:-u|-U|--(?:[a-z]+-)?(?:user|login))[= ]+["']?([^\s"']+)`)
 	// joinedUser matches -uadmin:X, which could also be another flag.
-	joinedUser  = pattern(`(?:^|\s)-[uU]([\w.@-]+:[^\s"']+)`)
-	bearerValue = pattern(`(?i)\bbearer +([\w.~+/=-]{8,})`)
+	joinedUser  = lazy.Regexp(`(?:^|\s)-[uU]([\w.@-]+:[^\s"']+)`)
+	bearerValue = lazy.Regexp(`(?i)\bbearer +([\w.~+/=-]{8,})`)
 )
 
 // guessesIn returns the literal parts of a text that may be credentials. They may overlap.

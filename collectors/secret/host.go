@@ -3,11 +3,13 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // webAuthority matches what follows :// in a web address, if a client would find a host there. That is a user
 // and the @ of its group, if any, then the host, its port and the character that ends it. A later @ starts no other host.
-var webAuthority = pattern(`^(?:\\*[^/?#\\\s]*(@)|\\*)(?:\[[^\]\s]*\]|[^/?#\\\s:@]+)(?::(?:[\d\x00]|\$\{[^}]*\})*)?[/?#\\]`)
+var webAuthority = lazy.Regexp(`^(?:\\*[^/?#\\\s]*(@)|\\*)(?:\[[^\]\s]*\]|[^/?#\\\s:@]+)(?::(?:[\d\x00]|\$\{[^}]*\})*)?[/?#\\]`)
 
 var webSchemes = []string{"http://", "https://", "ws://", "wss://"}
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -87,9 +88,9 @@ func isFlag(arg string) bool {
 }
 
 var (
-	scriptFlag = pattern(`(?i)^(-[a-z]?c|/[ck]|--?(command|eval|call))$`)
-	headerFlag = pattern(`^(-H|--headers?)$`)
-	bareName   = pattern(`^[A-Za-z][\w-]*$`)
+	scriptFlag = lazy.Regexp(`(?i)^(-[a-z]?c|/[ck]|--?(command|eval|call))$`)
+	headerFlag = lazy.Regexp(`^(-H|--headers?)$`)
+	bareName   = lazy.Regexp(`^[A-Za-z][\w-]*$`)
 )
 
 // placesOf says what each argument's neighbours tell of it.
@@ -123,7 +124,7 @@ func (m *masker) values(pointer string, written map[string]string) map[string]st
 }
 
 // scriptName matches the name of a variable or field that holds a command line, such as headersHelper.
-var scriptName = pattern(`(?i)(command|cmd|helper|script)$`)
+var scriptName = lazy.Regexp(`(?i)(command|cmd|helper|script)$`)
 
 func placeUnder(name string) place {
 	return place{name: name, script: scriptName().MatchString(name)}

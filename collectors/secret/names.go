@@ -3,17 +3,19 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 var (
 	// secretWord matches a word of a name that may stand for a secret. Many may end a run-together name, as in DBPASS.
-	secretWord = pattern(`(tokens?|secrets?|passw(or)?ds?|pass(phrase|code)?|pwd|keys?|credentials?|authorization|cookies?|sess(ion)?id)$` +
+	secretWord = lazy.Regexp(`(tokens?|secrets?|passw(or)?ds?|pass(phrase|code)?|pwd|keys?|credentials?|authorization|cookies?|sess(ion)?id)$` +
 		`|^(secret|passw(or)?d|apikey)` +
 		`|^((db|admin|root|user)?pw|pat|(basic|proxy|http)?auth|bearer|jwt|sig|signature|session|sid|creds?|psk|t?otp|mnemonic|phrase|salt|hmac)$`)
 	// innocentWord matches the words that only look like those.
-	innocentWord = pattern(`^((by|com|sur|tres|under|over)pass|(mon|tur|hot|don|hoc|joc|whis|val)keys?|oldpwd|secretar.*|secretsmanager|passwordless)$`)
+	innocentWord = lazy.Regexp(`^((by|com|sur|tres|under|over)pass|(mon|tur|hot|don|hoc|joc|whis|val)keys?|oldpwd|secretar.*|secretsmanager|passwordless)$`)
 	// credentialName matches the run-together words of a name that can stand for nothing but a credential.
-	credentialName = pattern(`(token|secret|passw(or)?d|pass(phrase|code)?|pwd|authorization|cookie|credentials?|psk|jwt|mnemonic` +
+	credentialName = lazy.Regexp(`(token|secret|passw(or)?d|pass(phrase|code)?|pwd|authorization|cookie|credentials?|psk|jwt|mnemonic` +
 		`|(api|access|private|secret|auth|master|signing|encryption|license|admin|service|role|account|subscription|app)key)s?$`)
 
 	// A name that ends in one of settingWords, or starts with one of settingPrefixes, is about a secret and is not one.

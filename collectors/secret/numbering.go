@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -21,7 +22,7 @@ type numbering struct {
 	count int
 }
 
-var anyMark = pattern(`\[redacted( \d+)?\]`)
+var anyMark = lazy.Regexp(`\[redacted( \d+)?\]`)
 
 func withoutNumbers(text string) string {
 	return anyMark().ReplaceAllLiteralString(text, mark)

@@ -1,17 +1,21 @@
 package secret
 
-import "strings"
+import (
+	"strings"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
+)
 
 var (
 	// phrase matches a stretch of text that is one path, URL or word.
-	phrase = pattern(`[^\s"'(),;<>]+`)
+	phrase = lazy.Regexp(`[^\s"'(),;<>]+`)
 	// urlStart matches a URL up to its path. A host is never masked: rules and reviewers need it.
-	urlStart = pattern(`([A-Za-z][\w+.-]*)://[^/?#]*`)
+	urlStart = lazy.Regexp(`([A-Za-z][\w+.-]*)://[^/?#]*`)
 	// beforeDigest and beforeCommit match what comes before a word that pins code, which a reviewer must see.
-	beforeDigest = pattern(`(?i)(sha(1|256|384|512)|md5)[:=]$`)
-	beforeCommit = pattern(`(?i)([@#]|/(commit|archive|tree|blob|raw|tarball)/|(rev|ref|commit)=)$`)
-	integrity    = pattern(`^sha(1|256|384|512)-`)
-	commit       = pattern(`^[0-9a-f]{40}$`)
+	beforeDigest = lazy.Regexp(`(?i)(sha(1|256|384|512)|md5)[:=]$`)
+	beforeCommit = lazy.Regexp(`(?i)([@#]|/(commit|archive|tree|blob|raw|tarball)/|(rev|ref|commit)=)$`)
+	integrity    = lazy.Regexp(`^sha(1|256|384|512)-`)
+	commit       = lazy.Regexp(`^[0-9a-f]{40}$`)
 )
 
 // randomWordsIn finds the words that look generated, but not in the path of a file or the name of a host.

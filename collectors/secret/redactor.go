@@ -10,9 +10,9 @@ package secret
 import (
 	"crypto/sha256"
 	"regexp"
-	"sync"
 	"sync/atomic"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -39,7 +39,7 @@ func New(references *regexp.Regexp, approved schemas.Surface) *Redactor {
 }
 
 // anyReference matches a variable in any host's syntax. A stored file does not say in which its entries were written.
-var anyReference = pattern(`\$\{[^}]+\}|\{(?:env|file):[^}]+\}|\$[A-Z_][A-Z0-9_]*\b`)
+var anyReference = lazy.Regexp(`\$\{[^}]+\}|\{(?:env|file):[^}]+\}|\$[A-Z_][A-Z0-9_]*\b`)
 
 // ForStored returns a redactor for what a file has stored of a server with too little masked. Unless the approval has a salt,
 // one is made from the server's name, so that two readings of such files can be compared.
@@ -59,8 +59,3 @@ func ForStored(server string, approved schemas.Surface) *Redactor {
 type span struct{ start, end int }
 
 func (s span) of(text string) string { return text[s.start:s.end] }
-
-// pattern compiles an expression when it is first used, so that a run which masks nothing pays nothing.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}

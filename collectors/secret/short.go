@@ -4,21 +4,22 @@ import (
 	"slices"
 	"strings"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/runner"
 )
 
 // This file finds the passwords that database clients take without a name that says so.
 var (
-	passwordFlag = pattern(`^-(p|P|pw)$`)
+	passwordFlag = lazy.Regexp(`^-(p|P|pw)$`)
 	// shortFlagValue matches -p X inside a script, and -pX anywhere.
-	shortFlagValue = pattern(`(?:^|\s)-[pP](=| +)?["']?([^\s"'=-][^\s"']*)`)
+	shortFlagValue = lazy.Regexp(`(?:^|\s)-[pP](=| +)?["']?([^\s"'=-][^\s"']*)`)
 	// notPassword matches the rest of a longer flag such as -port, and the ports and interpreters that -p also takes.
-	notPassword = pattern(`^(ort|ath|ass\w*|w|wd?|roxy\w*|rofile|rotocol|refix|roject|rod\w*|lugins?|lain|retty|rivate|ublic|id\w*)(=.*)?$` +
+	notPassword = lazy.Regexp(`^(ort|ath|ass\w*|w|wd?|roxy\w*|rofile|rotocol|refix|roject|rod\w*|lugins?|lain|retty|rivate|ublic|id\w*)(=.*)?$` +
 		`|^(\[?[\d.:a-f\x00]*\]?:)?[\d\x00]{1,5}([-:][\d\x00]{1,5})*(/(tcp|udp))?$|^(c?python|pypy)?@?\d(\.\d+)*$`)
-	namesUser = pattern(`(?:^|\s)(-[uU]( |[\w.@-]+(\s|$))|--(user|username|login)[= ])`)
+	namesUser = lazy.Regexp(`(?:^|\s)(-[uU]( |[\w.@-]+(\s|$))|--(user|username|login)[= ])`)
 	// slashPassword matches Oracle's scott/X@db, and also owner/repository@branch.
-	slashPassword = pattern(`(?:^|[\s="'])[A-Za-z][\w$#]*/([^\s/"']+)@(?://)?([A-Za-z\d(\x00][\w.:-]*)`)
-	revisionName  = pattern(`^(sha256:.*|latest|next|main|master|HEAD|v?\d+(\.\d+){0,2}(-.*)?|[\da-f]{7,40})$`)
+	slashPassword = lazy.Regexp(`(?:^|[\s="'])[A-Za-z][\w$#]*/([^\s/"']+)@(?://)?([A-Za-z\d(\x00][\w.:-]*)`)
+	revisionName  = lazy.Regexp(`^(sha256:.*|latest|next|main|master|HEAD|v?\d+(\.\d+){0,2}(-.*)?|[\da-f]{7,40})$`)
 )
 
 // commandLine is what a whole command line tells of each of its words.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -16,7 +17,7 @@ func TestPasswordsWithoutAName(t *testing.T) {
 		"npx -p mcp-db2 db", "npx --registry https://r.example -p a1b2@1.0.0 db", "uvx -p python3.12 db", "npx owner/repo2@dev", "docker run mcp/fetch@sha256:00",
 	} {
 		words := strings.Fields(strings.NewReplacer("<", "", ">", "").Replace(line))
-		want := pattern(`<.*>`)().ReplaceAllString(line, mark)
+		want := lazy.Regexp(`<.*>`)().ReplaceAllString(line, mark)
 		if got := new(Redactor).Launch(schemas.Launch{Command: words[0], Args: words[1:]}).Reach(); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // Between JSON and Seal, a mark carries a tag that says what it hides. The text
@@ -90,7 +92,7 @@ func Plain(text string) string {
 }
 
 // cutTag matches a tag that a message cut short inside its nonce.
-var cutTag = pattern(`\[redacted#[0-9a-f]*`)
+var cutTag = lazy.Regexp(`\[redacted#[0-9a-f]*`)
 
 // plainMessage is Plain for a message, which may quote just the start of a value.
 func plainMessage(text string) string {

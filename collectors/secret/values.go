@@ -3,23 +3,25 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // This file judges a value by its looks alone.
 var (
 	// number allows a unit, as in 300000ms. A longer run of digits may be an account or a key.
-	number = pattern(`^-?\d{1,11}(\.\d{1,6})?[A-Za-z]{0,3}$`)
+	number = lazy.Regexp(`^-?\d{1,11}(\.\d{1,6})?[A-Za-z]{0,3}$`)
 	// choice matches the values of switches and of settings such as "auth".
-	choice = pattern(`(?i)^(true|false|yes|no|on|off|none|null|nil|undefined|auto|default|enabled?|disabled?|required|optional` +
+	choice = lazy.Regexp(`(?i)^(true|false|yes|no|on|off|none|null|nil|undefined|auto|default|enabled?|disabled?|required|optional` +
 		`|allow|deny|ask|always|never|include|omit|same-origin|oauth2?|oidc|bearer|basic|keychain|keyring|env|stdin)$`)
 	// filePath does not match a base64 key that happens to start with a slash.
-	filePath = pattern(`^((~|\.\.?)[/\\]|[A-Za-z]:[/\\]|\\\\|/\.?[A-Za-z][a-z._-]*\d?(/|$)|/$)` +
+	filePath = lazy.Regexp(`^((~|\.\.?)[/\\]|[A-Za-z]:[/\\]|\\\\|/\.?[A-Za-z][a-z._-]*\d?(/|$)|/$)` +
 		`|^[\w./\\-]+\.(json|pem|key|crt|cer|p8|p12|pfx|txt|env|ya?ml|toml|ini|conf)$`)
 	// indirect matches a value that says where a secret is kept: a variable or command in any syntax, or a vault's address.
-	indirect = pattern(`^(\$[A-Z_][A-Z\d_]*|\$env:\w+|%\w+%)$|\$\{.*\}|\$\(|\{\{.*\}\}|^\{[\w:./~ -]*\}$|^` + "`" +
+	indirect = lazy.Regexp(`^(\$[A-Z_][A-Z\d_]*|\$env:\w+|%\w+%)$|\$\{.*\}|\$\(|\{\{.*\}\}|^\{[\w:./~ -]*\}$|^` + "`" +
 		`|^(?i:[a-z][a-z\d+.-]*://[^@]*$|(env|file|vault|secret|keychain|keyring|ssm|exec|cmd):|arn:|@Microsoft\.KeyVault|projects/.*/secrets/)`)
 	// blank matches what people write where a secret is to go.
-	blank = pattern(`^<.*>$|^\[.*\]$|\.\.\.|…|\*\*\*|(?i:xxxxx|(^|[_ -])xxx+$)|^[A-Z]+(_[A-Z]+)+$`)
+	blank = lazy.Regexp(`^<.*>$|^\[.*\]$|\.\.\.|…|\*\*\*|(?i:xxxxx|(^|[_ -])xxx+$)|^[A-Z]+(_[A-Z]+)+$`)
 
 	// A value with one of blankWords, or with nothing but fillerWords, is a placeholder.
 	blankWords = []string{

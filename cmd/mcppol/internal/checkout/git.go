@@ -3,40 +3,18 @@ package checkout
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing/fstest"
+
+	"mcppol.dev/mcppol/collectors/git"
 )
 
-// Git runs git in a folder, and returns its output.
-func Git(ctx context.Context, dir, input string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "git", args...) //nolint:gosec // Callers put what a user wrote after the options.
-	cmd.Dir, cmd.Stdin = dir, strings.NewReader(input)
-	output, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
-	}
-	return output, err
-}
-
-// Root returns the top of the checkout that holds a folder, or "".
-// Git itself would also take a folder for a repository that a branch has dressed up as a bare one.
-func Root(dir string) string {
-	for dir = realPath(dir); ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
-}
+// Root returns the top of the checkout that really holds a folder, or "".
+func Root(dir string) string { return git.Root(realPath(dir)) }
 
 // realPath resolves links as far as the path exists.
 func realPath(path string) string {
@@ -61,7 +39,7 @@ type repository struct {
 }
 
 func (r *repository) git(ctx context.Context, input string, args ...string) ([]byte, error) {
-	return Git(ctx, r.root, input, append([]string{"--git-dir=.git", "--literal-pathspecs"}, args...)...)
+	return git.Run(ctx, r.root, input, append([]string{"--git-dir=.git", "--literal-pathspecs"}, args...)...)
 }
 
 func openRepository(ctx context.Context, root string) *repository {
@@ -129,10 +107,6 @@ func (r *repository) files(ctx context.Context, name string) (fstest.MapFS, erro
 // IsCommitted reports whether git tracks a file, or the one that it is a link to.
 func IsCommitted(file string) bool {
 	file = realPath(file)
-	r := &repository{root: Root(filepath.Dir(file))}
-	if r.root == "" {
-		return false
-	}
-	output, _ := r.git(context.Background(), "", "-c", "core.fsmonitor=", "ls-files", "--", file) // Without git, nothing is.
-	return len(output) > 0
+	root := git.Root(filepath.Dir(file))
+	return root != "" && len(git.Tracked(context.Background(), root, ":(literal)"+file)) > 0
 }

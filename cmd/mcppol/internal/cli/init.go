@@ -17,6 +17,7 @@ import (
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/render"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/git"
 	"mcppol.dev/mcppol/docs/ci"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
@@ -163,7 +164,7 @@ func (a *app) offerPipeline(ctx context.Context, yes bool) (string, error) {
 		return "", nil
 	}
 	path, recipe := filepath.Join(root, ".github/workflows/mcppol.yml"), ci.GitHub
-	remotes, _ := checkout.Git(ctx, root, "", "remote", "-v") // Without any, it guesses.
+	remotes, _ := git.Run(ctx, root, "", "remote", "-v") // Without any, it guesses.
 	if config.Exists(filepath.Join(root, ".gitlab-ci.yml")) || strings.Contains(string(remotes), "gitlab") {
 		path, recipe = filepath.Join(root, ".gitlab/mcppol.yml"), ci.GitLab
 	}

@@ -6,8 +6,8 @@ import (
 	"io"
 	"path/filepath"
 
-	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/git"
 	"mcppol.dev/mcppol/collectors/lock"
 )
 
@@ -26,7 +26,7 @@ func (r *Run) resolveConflict(ctx context.Context) error {
 	}
 	// While the merge lasts, git has each side whole, and the base.
 	stage := func(number string) *lock.Lock {
-		text, err := checkout.Git(ctx, filepath.Dir(r.lockPath), "", "cat-file", "blob", ":"+number+":./"+filepath.Base(r.lockPath))
+		text, err := git.Run(ctx, filepath.Dir(r.lockPath), "", "cat-file", "blob", ":"+number+":./"+filepath.Base(r.lockPath))
 		if err != nil {
 			return nil
 		}

@@ -10,16 +10,20 @@ import (
 	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/tree"
 )
 
 // nearest returns the first of a folder and those above it, within its checkout, for which has holds, or "".
 func nearest(dir string, has func(dir string) bool) string {
-	for dir = absolute(dir); !has(dir); dir = filepath.Dir(dir) {
-		if dir == filepath.Dir(dir) || config.Exists(filepath.Join(dir, ".git")) {
-			return ""
+	for _, above := range tree.Upwards(absolute(dir)) {
+		if has(above) {
+			return above
+		}
+		if config.Exists(filepath.Join(above, ".git")) {
+			break
 		}
 	}
-	return dir
+	return ""
 }
 
 // projectAround returns the nearest folder that has a config or a lock, or "".
@@ -34,15 +38,13 @@ func (q Request) findEntry() (string, error) {
 	if filepath.IsAbs(q.Entry) {
 		return q.Entry, nil
 	}
-	for dir := absolute("."); ; dir = filepath.Dir(dir) {
+	for _, dir := range tree.Upwards(absolute(".")) {
 		file := filepath.Join(dir, q.Entry)
 		if c, err := config.Load(file, true); err == nil && c.Entry(file, q.Name) != nil || err != nil && config.Exists(file) {
 			return file, nil
 		}
-		if dir == filepath.Dir(dir) {
-			return "", fmt.Errorf("no %s in %s or above it has a server called %q; run `mcppol install` again", q.Entry, absolute("."), q.Name)
-		}
 	}
+	return "", fmt.Errorf("no %s in %s or above it has a server called %q; run `mcppol install` again", q.Entry, absolute("."), q.Name)
 }
 
 // loadEntry returns the config that a wrapped entry is held to, and the server's name in that.

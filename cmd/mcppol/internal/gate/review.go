@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/git"
 	"mcppol.dev/mcppol/collectors/lock"
 	"mcppol.dev/mcppol/engine"
 	"mcppol.dev/mcppol/schemas"
@@ -153,23 +153,23 @@ func lackedOnlyBy(approval, other schemas.Surface) string {
 
 // LockAt returns the lock at path as a git commit has it, which is no lock if the commit has no such file.
 func LockAt(ctx context.Context, ref, path string) (*lock.Lock, error) {
-	git := func(args ...string) ([]byte, error) {
-		return checkout.Git(ctx, filepath.Dir(path), "", args...)
+	ask := func(args ...string) ([]byte, error) {
+		return git.Run(ctx, filepath.Dir(path), "", args...)
 	}
-	if _, err := git("rev-parse", "--git-dir"); err != nil {
+	if _, err := ask("rev-parse", "--git-dir"); err != nil {
 		return nil, fmt.Errorf("--base needs git, and a lock in a repository: %w", err)
 	}
-	commit, err := git("rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
+	commit, err := ask("rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
 	if err != nil {
 		return nil, fmt.Errorf("--base %s: git finds no such commit here; a shallow clone may have to fetch it: %w", ref, err)
 	}
 	hash, file := strings.TrimSpace(string(commit)), "./"+filepath.Base(path)
-	listed, err := git("ls-tree", hash, "--", file)
+	listed, err := ask("ls-tree", hash, "--", file)
 	if err != nil || len(listed) == 0 {
 		return nil, err
 	}
 	return collectors.ReadLock(ref+":"+filepath.ToSlash(path), func(string) (io.ReadCloser, error) {
-		text, err := git("cat-file", "blob", hash+":"+file)
+		text, err := ask("cat-file", "blob", hash+":"+file)
 		return io.NopCloser(bytes.NewReader(text)), err
 	}), nil
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"io/fs"
 	"net/url"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcppol.dev/mcppol/collectors/git"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -38,12 +40,7 @@ func findRepository(anchor string) *repository {
 func repositoryRoot() string {
 	start, _ := os.Getwd()
 	start, _ = filepath.EvalSymlinks(start)
-	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return start
+	return cmp.Or(git.Root(start), start)
 }
 
 // runningWorkflow reads the file's path out of OWNER/REPOSITORY/PATH@REF.
