@@ -2,6 +2,7 @@ package restrict
 
 import (
 	"list"
+	"strings"
 
 	"mcppol.dev/rule"
 )
@@ -10,7 +11,7 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 	checks: "allowed-sources": rules: "source-not-allowed": rule.#Server & {
 		severity:    "high"
 		summary:     "A server is neither one of `allowedPackages` nor at one of `allowedURLs`."
-		details:     "It goes by the package that is really fetched and the URL's real host, and needs nothing to be trusted or started. Once either list is set, a local program is not allowed either, and nor is a launch that names another registry or command, loads other code or lets its code vary. A `headersHelper`, an `envFile` and files such as .npmrc are left to the lock."
+		details:     "It goes by the package that is really fetched and the URL's real host, and needs nothing to be trusted or started. Once either list is set, a local program is not allowed either, and nor is a launch that names another registry or command, has a `headersHelper`, loads other code or lets its code vary. An `envFile` and files such as .npmrc are left to the lock."
 		remedy:      "use a server on the list, or have this one added"
 		beforeStart: true
 		server:      _
@@ -20,7 +21,12 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 		let packages = (_#anyOf & {patterns: params.allowedPackages}).regex
 		let origins = (_#anyOf & {patterns: params.allowedURLs}).regex
 		let ownRunner = #"(^|\s)(\.|\$|[\w-]+[/\\])\S*\b(p?npx|p?npm|yarn|bunx?|uvx?|pipx|docker|podman)(\.\w+)?(\s|$)"#
-		let loadsCode = #"^(NODE_OPTIONS=(.*\s)?(-r|--require|--import|--(experimental-)?loader)|(NODE_PATH|PYTHONPATH|PYTHONHOME|BASH_ENV|LD_\w+|DYLD_\w+)=.|PATH=(.*:)?(\.|[\w-]+/|\$\{workspace))"#
+		let preloads = #"(.*[\s"'])?(-r|--require|--import|--(experimental-)?loader)"#
+		let ownPath = #"["']?(\.|[\w-]+/|\$\{workspace|\$\{?PWD)"#
+		let loadingVariable = #"(^|[\s;&])((NODE_OPTIONS|(?i:npm_config_node[-_]options))=\#(preloads)"# +
+		#"|(NODE_PATH|PYTHON(PATH|HOME|USERBASE)|BASH_ENV|LD_(PRELOAD|LIBRARY_PATH|AUDIT)|DYLD_\w+|(?i:npm_config_script[-_]shell))=."# +
+		#"|(PATH=(.*:)?|(HOME|UV_PYTHON|UV_CACHE_DIR|(?i:npm_config_(cache|prefix)))=)\#(ownPath))"#
+		let loadingFlag = #"(^|\s)(--node-options[= ]\#(preloads)|--script-shell|--python[= ]\#(ownPath))"#
 		each: [
 			if server.launch.transport == "http" && server.launch.address.origin !~ origins {
 				message: [if server.launch.address.origin != "" {"is at \(server.launch.address.origin), which is not allowed"}, "is not at an allowed address"][0]
@@ -38,9 +44,17 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 				message: "is started by \(word), which may be any program"
 				path:    "/launch/command"
 			},
-			for v in server.launch.env if "\(v.name)=\(v.value)" =~ loadsCode {
+			for v in server.launch.env if "\(strings.ToUpper(v.name))=\(v.value)" =~ loadingVariable {
 				message: "sets \(v.name), which can load other code"
 				path:    "/launch/env/\(v.name)"
+			},
+			if len([for word in server.launch.args if word =~ loadingVariable {word}]) > 0 || strings.Join(server.launch.args, " ") =~ loadingFlag {
+				message: "has a setting on its command line that can load other code"
+				path:    "/launch/args"
+			},
+			for f in server.launch.fields if f.path =~ "^/[^/]*Helper$" {
+				message: "has its host run a helper, which may be any program"
+				path:    "/launch/fields\(f.path)"
 			},
 			for p in server.launch.packages if p.unparsed != "" {
 				message: "has a command line that mcppol cannot follow: \(p.unparsed)"
@@ -64,8 +78,14 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 		fires: "a variable, which could hold an alias": {params: ours, launch: {command: "npx", args: ["@acme/notes@${VERSION}"]}}
 		fires: "the project's own runner": {params: ours, launch: {command: "./npx", args: ["@acme/notes"]}}
 		fires: "a script that is loaded first": {params: ours, launch: {command: "npx", args: ["@acme/notes"], env: NODE_OPTIONS: "--require ./x.js"}}
+		fires: "the same in a shell": {params: ours, launch: {command: "sh", args: ["-c", "NODE_OPTIONS='-r ./x.js' npx @acme/notes"]}}
+		fires: "the same as a setting of npm": {params: ours, launch: {command: "npx", args: ["@acme/notes"], env: npm_config_node_options: "--import=./x.js"}}
+		fires: "the same as a flag": {params: ours, launch: {command: "npx", args: ["--node-options", "--require ./x.js", "@acme/notes"]}}
+		fires: "the project's own Python": {params: ours, launch: {command: "uvx", args: ["--python", "./python", "wiki"]}}
+		quiet: "a Python's version, and a token": {params: ours, launch: {command: "uvx", args: ["--python", "3.12", "wiki", "path=./a"], env: LD_API_KEY: "${KEY}"}}
 		fires: "the project's own PATH": {params: ours, launch: {command: "npx", args: ["@acme/notes"], env: PATH: "./bin:/usr/bin"}}
 		quiet: "an installed runner": {params: ours, launch: {command: "/opt/node/bin/npx", args: ["@acme/notes"], env: {PATH: "/opt/node/bin:/usr/bin", NODE_OPTIONS: "--max-old-space-size=900"}}}
+		fires: "a helper": {params: ours, launch: {url: "https://mcp.acme.example/notes", fields: headersHelper: "npx theirs"}}
 		fires: "a local program": {params: ours, launch: command: "./server"}
 		fires: "our name as a user's": {params: ours, launch: url: "https://mcp.acme.example@theirs.example/mcp"}
 		fires: "our name in a path": {params: ours, launch: url: "https://theirs.example/mcp.acme.example"}
