@@ -80,6 +80,9 @@ func envFilesOf(launch schemas.Launch) (paths []string) {
 	if launch.EnvFile != "" {
 		paths = append(paths, launch.EnvFile)
 	}
+	for path := range strings.FieldsSeq(launch.Env["UV_ENV_FILE"]) {
+		paths = append(paths, under(launch.Dir, path))
+	}
 	for _, command := range runner.Commands(append([]string{launch.Command}, launch.Args...)) {
 		for i, word := range command.Words {
 			flag, path, isJoined := strings.Cut(word, "=")

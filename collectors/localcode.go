@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -128,7 +129,26 @@ func (r *resolution) addFound(ctx context.Context, finder *local.Finder, digests
 		digests[name] = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(script)))
 		r.code.Roots = append(r.code.Roots, name)
 	}
-	return nil
+	if r.lets(schemas.VariesDependencies) {
+		return nil
+	}
+	return r.addCommitted(ctx, finder, digests)
+}
+
+// addCommitted gives all that git tracks in a folder of dependencies one digest, since that can be thousands of files.
+func (r *resolution) addCommitted(ctx context.Context, finder *local.Finder, digests map[string]string) error {
+	for installed, paths := range finder.Committed(ctx) {
+		name, files := r.nameOf(installed, finder.Env)+"#committed", map[string]string{}
+		for _, path := range paths {
+			inside := filepath.ToSlash(strings.TrimPrefix(path, installed.Path))
+			if err := tree.Digests(ctx, files, path, inside, finder.LeavesOut); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("its code in %s cannot be read: %w", name, cmp.Or(context.Cause(ctx), err))
+			}
+		}
+		digests[name] = fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%q", files)))
+		r.code.Roots = append(r.code.Roots, name)
+	}
+	return context.Cause(ctx)
 }
 
 // outermost sorts some roots, and leaves out those inside another.

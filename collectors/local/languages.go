@@ -20,6 +20,8 @@ type language struct {
 	extensions, interpreters []string
 	// manifests mark the top folder of a package.
 	manifests, lockFiles []string
+	// installs are the usual names of the folders in which dependencies are installed.
+	installs []string
 }
 
 var (
@@ -28,22 +30,27 @@ var (
 		interpreters: []string{"node", "nodejs", "bun", "deno", "tsx", "ts-node"},
 		manifests:    []string{"package.json", "deno.json"},
 		lockFiles:    []string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb", "deno.lock"},
+		installs:     []string{"node_modules"},
 	}
 	python = &language{
 		extensions: []string{".py"}, interpreters: []string{"python", "pythonw", "py", "pypy"}, manifests: []string{"pyproject.toml", "setup.py"},
 		lockFiles: []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml", "requirements.txt"},
+		installs:  []string{".venv", "venv"},
 	}
-	golang = &language{extensions: []string{".go"}, interpreters: []string{"go"}, manifests: []string{"go.mod"}, lockFiles: []string{"go.mod", "go.sum"}}
-	rust   = &language{extensions: []string{".rs"}, manifests: []string{"Cargo.toml"}, lockFiles: []string{"Cargo.toml", "Cargo.lock"}}
-	shell  = &language{
+	golang = &language{
+		extensions: []string{".go"}, interpreters: []string{"go"}, manifests: []string{"go.mod"},
+		lockFiles: []string{"go.mod", "go.sum"}, installs: []string{"vendor"},
+	}
+	rust  = &language{extensions: []string{".rs"}, manifests: []string{"Cargo.toml"}, lockFiles: []string{"Cargo.toml", "Cargo.lock"}}
+	shell = &language{
 		extensions:   []string{".sh", ".bash", ".ps1", ".bat", ".cmd"},
 		interpreters: []string{"sh", "bash", "dash", "ash", "ksh", "zsh", "source", ".", "pwsh", "powershell"},
 	}
 
 	languages = []*language{
 		javaScript, python, golang, rust, shell,
-		{extensions: []string{".rb"}, interpreters: []string{"ruby"}, manifests: []string{"Gemfile"}, lockFiles: []string{"Gemfile.lock"}},
-		{extensions: []string{".php"}, interpreters: []string{"php"}, manifests: []string{"composer.json"}, lockFiles: []string{"composer.lock"}},
+		{extensions: []string{".rb"}, interpreters: []string{"ruby"}, manifests: []string{"Gemfile"}, lockFiles: []string{"Gemfile.lock"}, installs: []string{"vendor"}},
+		{extensions: []string{".php"}, interpreters: []string{"php"}, manifests: []string{"composer.json"}, lockFiles: []string{"composer.lock"}, installs: []string{"vendor"}},
 		{extensions: []string{".cs", ".csproj", ".dll"}, interpreters: []string{"dotnet"}, lockFiles: []string{"packages.lock.json"}},
 		{extensions: []string{".pl", ".lua", ".jar", ".java", ".pyz", ".wasm"}, interpreters: []string{"perl", "lua", "java"}},
 	}
