@@ -20,6 +20,9 @@ type Refusal struct {
 	Summary, Detail string
 	// IsAboutApproval marks a finding of a rule that compares with the approval.
 	IsAboutApproval bool
+	// OutlastsApproval marks a finding that approving would not lift, and Remedy is what its rule advises.
+	OutlastsApproval bool
+	Remedy           string
 	// Unsettled marks the lack of a verdict, which another attempt may reach.
 	Unsettled bool
 }
@@ -70,7 +73,10 @@ func (s *screening) note(rule *policy.Rule, it item.Item, f *Finding) {
 		return
 	}
 	part, name := item.Holder(it, f.Path)
-	refusal := Refusal{Part: part, Name: name, Rule: rule.ID, Finding: f.ID, Summary: rule.Summary, Detail: f.Message, IsAboutApproval: rule.Compares == "approved"}
+	refusal := Refusal{
+		Part: part, Name: name, Rule: rule.ID, Finding: f.ID, Summary: rule.Summary, Detail: f.Message,
+		IsAboutApproval: rule.Compares == "approved", OutlastsApproval: f.Baseline != "approved", Remedy: f.Remedy,
+	}
 	switch {
 	case s.gate.Fails(f):
 		s.add(refusal)

@@ -83,6 +83,14 @@ func withHints(message string) string {
 	return message
 }
 
+// withGivenHint explains the failure of a rule that reads what only some items have.
+func withGivenHint(message string) string {
+	if strings.Contains(message, "out of range") || strings.Contains(message, "undefined field") {
+		return message + "; CUE evaluates both sides of &&, so test in `given` that it is there"
+	}
+	return message
+}
+
 // oneLine returns a value's text with a struct's fields side by side.
 func oneLine(v cue.Value) string {
 	text := strings.ReplaceAll(fmt.Sprint(v), "\t", "")

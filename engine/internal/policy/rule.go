@@ -141,7 +141,7 @@ func (r *Rule) bounded(ctx context.Context, deadline Deadline, work func() (answ
 	case errors.Is(err, errOverrun):
 		return answer{}, fmt.Errorf("%s: rule %q overran its deadline of %s", r.At, r.ID, deadline.Duration)
 	case err != nil:
-		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, withHints(causeOf(err)))
+		return answer{}, fmt.Errorf("%s: rule %q failed: %s", r.At, r.ID, withGivenHint(withHints(causeOf(err))))
 	}
 	return result, nil
 }

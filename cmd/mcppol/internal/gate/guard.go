@@ -127,7 +127,7 @@ func (g *Guard) Connect(ctx context.Context, options mcp.Options, observe bool) 
 	if err != nil {
 		server.Close()
 		if len(refusals) > 0 {
-			err = run.advised(err)
+			err = run.advised(err, refusals)
 		}
 		return nil, refusals, fmt.Errorf("%s: %w", g.name, err)
 	}
@@ -135,12 +135,18 @@ func (g *Guard) Connect(ctx context.Context, options mcp.Options, observe bool) 
 	return connection, refusals, nil
 }
 
-// advised adds to a refusal what the user can do about it.
-func (r *Run) advised(refusal error) error {
-	if aside := r.versions.SetAside(); aside != "" {
-		refusal = fmt.Errorf("%w; %s", refusal, aside)
+// advised adds to the error of a refused start what the user can do about it.
+func (r *Run) advised(err error, refusals []engine.Refusal) error {
+	mayBeApproved := len(refusals) == 0 || slices.ContainsFunc(refusals, func(refusal engine.Refusal) bool { return !refusal.OutlastsApproval })
+	switch aside := r.versions.SetAside(); {
+	case aside != "":
+		err = fmt.Errorf("%w; %s", err, aside)
+	case !mayBeApproved && refusals[0].Remedy != "":
+		return fmt.Errorf("%w; %s", err, refusals[0].Remedy)
+	case !mayBeApproved:
+		return err
 	}
-	return fmt.Errorf("%w; to review it, run `%s` in %s", refusal, r.approveCommand(), absolute(filepath.Dir(r.lockPath)))
+	return fmt.Errorf("%w; to review it, run `%s` in %s", err, r.approveCommand(), absolute(filepath.Dir(r.lockPath)))
 }
 
 func (r *Run) approveCommand() string {

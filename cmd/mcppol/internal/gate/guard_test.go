@@ -76,3 +76,13 @@ func TestTheMachinesConfigReachesARunningGuard(t *testing.T) {
 		t.Error(run.policies.Sources, run.config.Options)
 	}
 }
+
+func TestAGuardAdvisesApprovingOnlyWhereThatHelps(t *testing.T) {
+	p := approvedProject(t, oneServer)
+	p.write("mcppol.cue", oneServer+"\n"+`policies: ["restrict"], params: allowedPackages: ["npm:notes"]`)
+	p.uncontacted(func() {
+		_, _, err := p.guard()
+		_, advice, _ := strings.Cut(fmt.Sprint(err), "/mcp; ")
+		p.equal("use a server on the list, or have this one added", advice)
+	})
+}

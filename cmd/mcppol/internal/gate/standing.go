@@ -46,10 +46,11 @@ func StandingOf(ctx context.Context, request Request, entry *hosts.Server) Stand
 		return standing
 	}
 	run := g.terms.run
+	var refusals []engine.Refusal
 	object := func(ctx context.Context, target schemas.Target) string {
 		objection := run.objection(ctx, target)
 		if objection != "" {
-			standing.Refused = errors.New("not started, " + objection)
+			standing.Refused, refusals = errors.New("not started, "+objection), run.startRefusals(ctx, target, objection)
 		}
 		return objection
 	}
@@ -60,7 +61,7 @@ func StandingOf(ctx context.Context, request Request, entry *hosts.Server) Stand
 		standing.Refused = errors.New(target.Server.Live.Reason)
 	}
 	if standing.Refused != nil {
-		standing.Refused = run.advised(standing.Refused)
+		standing.Refused = run.advised(standing.Refused, refusals)
 		return standing
 	}
 	approved := target.Server.Approved

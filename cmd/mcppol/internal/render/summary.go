@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -32,7 +33,11 @@ func (s *serverReview) summary() (clauses []clause) {
 		return len(groupBy(byTopic[about], func(p point) string { return p.Subject }))
 	}
 	for _, about := range []topic{aboutLaunch, aboutCode, aboutSignIn} {
-		if !s.isNew && subjects(about) > 0 {
+		switch {
+		case s.isNew || subjects(about) == 0:
+		case slices.ContainsFunc(byTopic[about], func(p point) bool { return p.Path == "/launch" && isNull(p.Expected) }):
+			clauses = append(clauses, clause{"not approved", topicNames[about]})
+		default:
 			clauses = append(clauses, clause{topicNames[about] + " changed", topicNames[about]})
 		}
 	}
