@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 var checkout = map[string]string{
@@ -35,7 +37,7 @@ var checkout = map[string]string{
 	"go.mod": "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
 }
 
-func newCheckout(t *testing.T) string {
+func newCheckout(t testing.TB) string {
 	dir := t.TempDir()
 	for name, text := range checkout {
 		path := filepath.Join(dir, name)
@@ -131,3 +133,30 @@ func TestWhatAFolderLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+// Whatever a command line and its scripts say, the search ends, and finds only what is there.
+func FuzzFinder(f *testing.F) {
+	dir := newCheckout(f)
+	f.Add("node fuzzed.js", `require("./lib/a"); import "#b"; import "@a/b"; require("./fuzzed")`)
+	f.Add("uv run fuzzed.py", "from pkg import sub\nimport fuzzed, helper")
+	f.Add("BASH_ENV=fuzzed.sh npm run mcp && cd own && cargo run", ". ./fuzzed.sh; npx -y notes")
+	f.Add("go run fuzzed.go", `import "a.example/m/internal/x"`)
+	f.Fuzz(func(t *testing.T, line, script string) {
+		// These would lead out of the checkout, and through the machine's own folders.
+		if leadsOut().MatchString(line + " " + script) {
+			t.Skip()
+		}
+		for _, extension := range []string{".js", ".py", ".sh", ".go"} {
+			if err := os.WriteFile(filepath.Join(dir, "fuzzed"+extension), []byte(script), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for _, found := range find(dir, line).Found {
+			if !isFile(found.Path) && !isFolder(found.Path) || !filepath.IsAbs(found.Path) {
+				t.Errorf("%q is not there", found.Path)
+			}
+		}
+	})
+}
+
+var leadsOut = lazy.Regexp(`\.\.|(^|[^\w.])/`)

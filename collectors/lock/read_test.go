@@ -34,7 +34,7 @@ func readText(text string) (*Lock, error) {
 	return read("lock", func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil })
 }
 
-func mustRead(t *testing.T, text string) *Lock {
+func mustRead(t testing.TB, text string) *Lock {
 	t.Helper()
 	lock, err := readText(text)
 	if err != nil {
