@@ -96,15 +96,15 @@ func TestAnAcceptanceHoldsForOneDifference(t *testing.T) {
 
 func TestOnlyTheDefaultBranchOfUpstreamOrOriginVouches(t *testing.T) {
 	p := newProject(t)
-	p.publish("colleague/main", "a.cue", "a colleague's")
-	p.publish("origin/feature", "a.cue", "unmerged")
+	p.publish("colleague/main", "b.cue", "a colleague's")
+	p.publish("origin/feature", "b.cue", "unmerged")
 	versions := p.versions()
-	if versions.Has(p.path("a.cue")) || !strings.Contains(versions.SetAside(), "no default branch") {
+	if versions.Has(p.path("b.cue")) || !strings.Contains(versions.SetAside(), "no default branch") {
 		t.Errorf("a file counts that no default branch has: %q", versions.SetAside())
 	}
-	p.publish("upstream/main", "a.cue", "reviewed")
-	p.publish("origin/main", "a.cue", "the fork's")
-	p.counts("a.cue", "reviewed")
+	p.publish("upstream/main", "b.cue", "reviewed")
+	p.publish("origin/main", "b.cue", "the fork's")
+	p.counts("b.cue", "reviewed")
 }
 
 func TestOtherLineEndsSetNothingAside(t *testing.T) {
