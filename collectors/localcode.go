@@ -30,6 +30,14 @@ func (r *resolution) findLocalCode(written, launch schemas.Launch) *local.Finder
 	finder := &local.Finder{Config: absolute(r.entry.Config), Env: variablesNamed(inherited)}
 	// Starting the server reports an envFile that cannot be read.
 	env, _ := r.environment(launch)
+	// A host's settings may have variables that it hands to every server.
+	for _, name := range slices.Sorted(maps.Keys(written.Settings)) {
+		for key, value := range gjson.ParseBytes(written.Settings[name]).ForEach {
+			if strings.HasSuffix(name, ":env") {
+				finder.Env[key.Str] = value.String()
+			}
+		}
+	}
 	maps.Copy(finder.Env, env)
 	r.finders = append(r.finders, finder)
 

@@ -157,6 +157,7 @@ func (f *Finder) followPython(text string, p place) {
 
 // addModule adds the whole top package of a Python module, if that is a local one. A folder without Python files is only a namespace.
 func (f *Finder) addModule(module string, p place) {
+	f.addShadows(p)
 	for _, path := range p.modules {
 		for name := range strings.SplitSeq(module, ".") {
 			path = filepath.Join(path, name)

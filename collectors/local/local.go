@@ -2,7 +2,8 @@
 // folders of their own that hold them, what they import, and the lock files of their dependencies. It runs nothing.
 //
 // This file reads the command line, and languages.go knows each language's files. npm.go and python.go
-// read their projects, imports.go follows imports, and committed.go finds the dependencies that git tracks.
+// read their projects, imports.go follows imports, shadows.go finds what stands in for other people's modules,
+// and committed.go the dependencies that git tracks.
 package local
 
 import (

@@ -34,7 +34,11 @@ var checkout = map[string]string{
 	"beside.js":       `require(join(__dirname, "lib/unrelated.js")); read(join(__dirname, "README.md"))`,
 	"loose/.git/HEAD": "", "loose/index.js": `require("a")`, "loose/node_modules/a/index.js": `require("b")`,
 	"loose/node_modules/b/package.json": "", "loose/node_modules/unused/package.json": "",
-	"go.mod": "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
+	"shadowed/.git/HEAD": "", "shadowed/bin/main.py": "import json", "shadowed/bin/re.py": "", "shadowed/bin/enum.pyc": "", "shadowed/bin/typing/__init__.py": "",
+	"shadowed/bin/html/page.py": "", "shadowed/bin/other.py": "", "shadowed/bin/time.txt": "", "shadowed/anyio.py": "", "shadowed/yaml.py": "", "shadowed/app.py": "", "shadowed/httpx.py": "",
+	"shadowed/uv.lock":          "name = \"anyio\"\nname = \"app\"\nversion = \"1\"\nsource = { editable = \".\" }",
+	"shadowed/requirements.txt": "PyYAML==6\nhttpx[http2] >= 1",
+	"go.mod":                    "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
 }
 
 func newCheckout(t testing.TB) string {
@@ -95,15 +99,17 @@ func TestWhatALaunchNames(t *testing.T) {
 		`cd "$(git rev-parse --show-toplevel)" && node $PWD/tools/server.js`: tools,
 		"node $(somewhere)/server.js":                                        "fetching",
 		"NODE_OPTIONS='--require ./lib/unrelated' server":                    "lib lib/data.json lib/unrelated.js package-lock.json",
-		"sh start.sh":                    "lib lib/a.js lib/b.ts lib/data.json package-lock.json start.sh",
-		"./far.sh":                       "far.sh fetching",
-		"sh said.sh":                     "said.sh",
-		"make mcp":                       "Makefile helper.py",
-		"BASH_ENV=said.sh bash -s":       "said.sh",
-		"node mapped.js":                 "lib/b.ts mapped.js package-lock.json",
-		"node beside.js":                 "beside.js lib/unrelated.js package-lock.json",
-		"NODE_PATH=lib node searched.js": "lib/unrelated.js package-lock.json searched.js",
-		"node loose/index.js":            "loose loose/index.js loose/node_modules/a loose/node_modules/b",
+		"sh start.sh":                            "lib lib/a.js lib/b.ts lib/data.json package-lock.json start.sh",
+		"./far.sh":                               "far.sh fetching",
+		"sh said.sh":                             "said.sh",
+		"make mcp":                               "Makefile helper.py",
+		"BASH_ENV=said.sh bash -s":               "said.sh",
+		"node mapped.js":                         "lib/b.ts mapped.js package-lock.json",
+		"node beside.js":                         "beside.js lib/unrelated.js package-lock.json",
+		"NODE_PATH=lib node searched.js":         "lib/unrelated.js package-lock.json searched.js",
+		"cd shadowed && python bin/main.py":      "shadowed/anyio.py shadowed/bin/enum.pyc shadowed/bin/main.py shadowed/bin/re.py shadowed/bin/typing shadowed/httpx.py shadowed/requirements.txt shadowed/uv.lock shadowed/yaml.py",
+		"cd shadowed/bin && python -m installed": "shadowed/bin/enum.pyc shadowed/bin/re.py shadowed/bin/typing shadowed/requirements.txt shadowed/uv.lock",
+		"node loose/index.js":                    "loose loose/index.js loose/node_modules/a loose/node_modules/b",
 	} {
 		f := find(dir, line)
 		var got []string
