@@ -119,7 +119,7 @@ func (c *Config) discoverProjects(s search, root string) {
 	}
 	for _, file := range c.claim(slices.DeleteFunc(strangers, s.ignores)) {
 		c.Strangers = append(c.Strangers, nameOf(file))
-		if isCUEOrYAML(file) {
+		if isCUEOrYAML(file) || strings.EqualFold(filepath.Ext(file), ".md") {
 			c.addUnreadable(nameOf(file), file, s.folder, fmt.Errorf("%s is in YAML, and no host's that mcppol knows", file))
 		} else {
 			c.addDiscovered(nameOf(file), file, s.folder, s.folder)
@@ -268,7 +268,7 @@ func HostConfigsIn(dir string) []string {
 		var c Config
 		here := Folder{Dir: dir}
 		c.addDiscovered(path, path, here, here)
-		if len(c.Servers) > 0 && !c.Incomplete {
+		if len(c.Servers) > 0 && !c.Incomplete && !hosts.IsUsers(path) {
 			found = append(found, filepath.ToSlash(relative(dir, path)))
 		}
 	}

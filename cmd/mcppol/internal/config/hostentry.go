@@ -57,7 +57,10 @@ func HostEntries(dir string, ofUser bool) (entries []*hosts.Server, _ error) {
 		c.discoverProjects(s, dir)
 	}
 	for _, s := range c.Servers {
-		entries = append(entries, c.written[s.Name])
+		// The home folder is no project, although its files have the same names.
+		if entry := c.written[s.Name]; ofUser || !hosts.IsUsers(entry.Origin.Source) {
+			entries = append(entries, entry)
+		}
 	}
 	return entries, nil
 }

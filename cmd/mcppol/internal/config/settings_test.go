@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -38,7 +39,7 @@ func TestOnlySettingsAboutAServerArePinnedWithIt(t *testing.T) {
 	t.Chdir(t.TempDir())
 	got := discovered(t, "project", map[string]string{
 		".mcp.json":                   `{"mcpServers": {"a.b": {"command": "a"}, "c": {"command": "c"}}}`,
-		".claude/settings.json":       `{"model": "x", "enabledMcpjsonServers": ["c"], "permissions": {"allow": ["Bash(ls:*)", "mcp__a_b__read", "mcp__cc"], "deny": ["mcp__*"]}}`,
+		".claude/settings.json":       `{"model": "x", "env": {}, "enabledMcpjsonServers": ["c"], "permissions": {"allow": ["Bash(ls:*)", "mcp__a_b__read", "mcp__cc"], "deny": ["mcp__*"]}}`,
 		".claude/settings.local.json": `{"env": {"NODE_OPTIONS": "x"}}`,
 		".vscode/settings.json":       "{// ours\n" + `"editor.tabSize": 2, "chat": {"mcp.autostart": "always"}}`,
 	})
@@ -77,6 +78,39 @@ func TestServersAreFoundInPluginsAgentsAndTheFilesOfUnknownHosts(t *testing.T) {
 		".claude/agents/a.md:own o", ".mcp.json:root r", ".continue/mcpServers/a.yml  error", ".newhost/conf/tools.json:n n",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestWhatLooksLikeAHostsFileIsFoundAndNothingElse(t *testing.T) {
+	const server, agent = `{"mcpServers": {"n": {"command": "n"}}}`, "---\r\nname: a\r\n\r\nmcp-servers:\r\n  x:\r\n    command: x\r\n---\r\n"
+	for _, test := range []struct{ file, text, want string }{
+		{".github/agents/a.agent.md", agent, "  error"},
+		{".gemini/agents/a.md", "---\nmcpServers: {x: {url: u}}\n---", "  error"},
+		{".claude/agents/a/b/c/d.md", "---\nmcpServers:\n- x:\n    command: x\n---", "  error"},
+		{".codex/agents/a.toml", `mcp_servers.x.command = "x"`, ":x x"},
+		{"fork.json", `{"mcp": {"x": {"type": "local", "command": ["x"]}}}`, ":x x"},
+		{".Cursor/MCP.json", server, ":n n"},
+		{".new/mcp.json", `{"servers": {"n": {"command": "n"}}}`, ":n n"},
+		{".gemini/agents/named.md", "---\nmcpServers:\n- github\n---\ncommand: x", ""},
+		{".gemini/agents/about.md", "---\nname: a\n---\n" + agent, ""},
+		{".github/workflows/a.yml", "with:\n  mcp_config: |\n    " + server, ""},
+		{"package.json", `{"mcp": {"name": "n"}, "type": "module"}`, ""},
+	} {
+		t.Chdir(t.TempDir())
+		if got := strings.Join(discovered(t, "project", map[string]string{test.file: test.text}), "\n"); strings.TrimPrefix(got, test.file) != test.want {
+			t.Errorf("%s: %q", test.file, got)
+		}
+	}
+
+	t.Chdir(t.TempDir())
+	if err := os.Symlink("real", ".linked"); err != nil {
+		t.Skip(err)
+	}
+	got := discovered(t, "project", map[string]string{
+		"real/mcp.json": server, "tree/.mcp.json": server, "tree/.git": "gitdir: /a/.git/worktrees/tree\n", "sub/.mcp.json": server, "sub/.git": "gitdir: ../.git/modules/sub\n",
+	})
+	if diff := cmp.Diff([]string{"sub/.mcp.json:n n", ".linked/mcp.json:n n"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

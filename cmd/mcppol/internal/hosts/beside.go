@@ -51,7 +51,7 @@ func (s *Server) PinBeside(read BesideReader) {
 var mayConcernServers = regexp.MustCompile(`(?i)mcp|"env"|autoApprove|\\u00`)
 
 func (f *File) settingsBeside(read BesideReader) (settings []besideSetting, _ error) {
-	if isUsers(f.path) {
+	if IsUsers(f.path) {
 		return nil, nil
 	}
 	for _, r := range f.readers {
@@ -94,7 +94,10 @@ var notInToolName = regexp.MustCompile(`[^\w-]`)
 // about returns as much of a setting as concerns one server, or nil. So allowing another server, or a shell command, changes no approval.
 func (s besideSetting) about(server string) json.RawMessage {
 	if s.naming == "" {
-		return compact(s.value)
+		if value := compact(s.value); string(value) != "{}" {
+			return value
+		}
+		return nil
 	}
 	id := strings.ReplaceAll(s.naming, "NAME", notInToolName.ReplaceAllString(server, "_")) + "__"
 	var rules []string

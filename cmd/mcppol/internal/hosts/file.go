@@ -276,7 +276,15 @@ func (s *search) addStray(keys []string, entry gjson.Result) {
 func (s *search) pinSettings(server *Server) {
 	settings := map[string]json.RawMessage{}
 	maps.Copy(settings, s.settings[""])
-	maps.Copy(settings, s.settings[server.project])
+	for name, value := range s.settings[server.project] {
+		// A project's lists name its servers, and the host rewrites them whenever the user turns any of those on or off.
+		if list := gjson.ParseBytes(value); server.project != "" && list.IsArray() {
+			value = besideSetting{naming: "NAME", value: list}.about(strings.TrimPrefix(server.Name, server.project+":"))
+		}
+		if value != nil {
+			settings[name] = value
+		}
+	}
 	// An input may refer to another.
 	for waiting := []gjson.Result{server.entry}; len(waiting) > 0 && len(s.inputs) > 0; waiting = waiting[1:] {
 		for _, id := range server.Variables.inputsIn(string(compact(waiting[0]))) {

@@ -69,10 +69,10 @@ var readings = []struct {
 		[]string{"a {command:c} as vscode"}},
 	{"projects have their own settings, and hooks are no servers", ".claude.json",
 		`{"enableAllProjectMcpServers": true, "hooks": {"h": {"command": "c"}}, "mcpServers": {"a": {"command": "c", "cwd": "d"}},
-		"projects": {"/mcp": {"enabledMcpjsonServers": ["x"], "last": {"url": "u"}, "mcpServers": {"a": {"command": "c"}}}}}`,
+		"projects": {"/mcp": {"enabledMcpjsonServers": ["x"], "disabledMcpServers": ["x", "a"], "last": {"url": "u"}, "mcpServers": {"a": {"command": "c"}}}}}`,
 		[]string{
 			"a {command:c,fields:{cwd:d},settings:{enableAllProjectMcpServers:true}} as claude",
-			"/mcp:a {command:c,settings:{enableAllProjectMcpServers:true,projects.*.enabledMcpjsonServers:[x]}} in /mcp as claude",
+			"/mcp:a {command:c,settings:{enableAllProjectMcpServers:true,projects.*.disabledMcpServers:[a]}} in /mcp as claude",
 		}},
 	{"Gemini prefers httpUrl, and has a server in its settings", ".gemini/settings.json",
 		`{"theme": "dark", "mcp": {"allowed": ["a"], "serverCommand": "c 'x y'"}, "mcpServers": {"a": {"httpUrl": "h", "url": "u", "command": "c", "trust": true}}}`,

@@ -3,6 +3,7 @@ package hosts
 import (
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -157,17 +158,29 @@ func ProjectFiles(dir string, entries []fs.DirEntry) []string {
 	for _, h := range everyHost() {
 		for _, kind := range h.Files {
 			for _, glob := range kind.Project {
-				first, rest, _ := strings.Cut(glob, "/")
-				for _, entry := range entries {
-					if matches(first, entry.Name()) {
-						files = append(files, find(filepath.Join(dir, entry.Name()), rest)...)
-					}
-				}
+				files = append(files, findInAnyCase(dir, entries, glob)...)
 			}
 		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
+}
+
+// findInAnyCase finds on Linux too what a laptop that ignores case would.
+func findInAnyCase(dir string, entries []fs.DirEntry, glob string) (files []string) {
+	first, rest, _ := strings.Cut(glob, "/")
+	for _, entry := range entries {
+		switch {
+		case !matches(first, entry.Name()):
+		case rest == "":
+			files = append(files, filepath.Join(dir, entry.Name()))
+		default:
+			folder := filepath.Join(dir, entry.Name())
+			inner, _ := os.ReadDir(folder) // A walk reports one that cannot be listed.
+			files = append(files, findInAnyCase(folder, inner, rest)...)
+		}
+	}
+	return files
 }
 
 // find returns what a glob matches under root. An empty glob matches root itself.
@@ -205,6 +218,9 @@ func Walk(dir string, visit func(dir string, entries []fs.DirEntry)) map[string]
 		if err != nil {
 			failures[next] = err
 		}
+		if next != dir && isWorktree(next, entries) {
+			continue
+		}
 		visit(next, entries)
 		for _, entry := range entries {
 			if entry.IsDir() && !slices.Contains(othersFolders, entry.Name()) {
@@ -213,4 +229,13 @@ func Walk(dir string, visit func(dir string, entries []fs.DirEntry)) map[string]
 		}
 	}
 	return failures
+}
+
+// isWorktree reports whether a folder is a linked worktree, which is another checkout with a lock of its own. No branch can add one.
+func isWorktree(dir string, entries []fs.DirEntry) bool {
+	if !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".git" && entry.Type().IsRegular() }) {
+		return false
+	}
+	link, _ := os.ReadFile(filepath.Join(dir, ".git")) //nolint:gosec // It is only compared.
+	return strings.HasSuffix(path.Dir(strings.TrimSpace(string(link))), ".git/worktrees")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -269,6 +270,11 @@ func extended(l schemas.Launch, env, headers map[string]string) schemas.Launch {
 // AppliesIn reports whether a host starts the server in a project's folder.
 func (s *Server) AppliesIn(project string) bool {
 	return s.project == "" || isSameFile(s.project, project)
+}
+
+// HoldsCredential reports whether the entry surely has one written in it.
+func (s *Server) HoldsCredential() bool {
+	return len(secret.New(s.Variables.References(), schemas.Surface{}).Launch(s.Launch).Credentials) > 0
 }
 
 // SignIn returns the OAuth client that the entry has for its host, since an issuer may know no other.

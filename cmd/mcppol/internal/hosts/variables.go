@@ -176,7 +176,7 @@ var notInName = regexp.MustCompile(`\W`)
 func (r reference) value(config, projectDir string) (string, error) {
 	switch r.meaning {
 	case meansSession:
-		if isUsers(config) {
+		if IsUsers(config) {
 			return os.Getwd()
 		}
 		return filepath.Abs(projectDir)

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors"
+	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -76,7 +77,7 @@ func wrapperOf(line []string) (w wrapper, isWrapped bool) {
 
 // wrapperFor returns the one that belongs in front of a server of the file.
 func (f *File) wrapperFor(s *Server) wrapper {
-	w := wrapper{program: "mcppol", name: s.Name, isUser: isUsers(f.path)}
+	w := wrapper{program: "mcppol", name: s.Name, isUser: IsUsers(f.path)}
 	if w.isUser {
 		// A host that is started from a desktop has a short PATH.
 		w.program, w.file = ownProgram(), filepath.FromSlash(strings.Join(segmentsOf(f.path), "/"))
@@ -92,8 +93,8 @@ func (f *File) wrapperFor(s *Server) wrapper {
 	return w
 }
 
-// isUsers reports whether a file is one of this user's or this machine's, and so belongs to no project.
-func isUsers(file string) bool {
+// IsUsers reports whether a file is one of this user's or this machine's, and so belongs to no project.
+func IsUsers(file string) bool {
 	readers, _ := recognise(file)
 	return slices.ContainsFunc(readers, func(r reader) bool { return isUnderRoot(segmentsOf(file), r.kind.User) })
 }
@@ -140,8 +141,8 @@ func (s *Server) IsWrapped() bool { return s.wrapper != nil }
 // hostsOwn are fields by which a host signs in, in a way that the guard cannot.
 var hostsOwn = []string{"headersHelper", "authProviderType"}
 
-// whyNotWrappable returns nil if the server would get all that it gets today.
-func (s *Server) whyNotWrappable(w wrapper) error {
+// obstacleTo returns nil if the server would get all that it gets today.
+func (s *Server) obstacleTo(w wrapper) error {
 	dir := s.Launch.Dir
 	isElsewhere := dir != "" && (!filepath.IsLocal(dir) || strings.ContainsAny(dir, "$~{"))
 	switch i := slices.IndexFunc(hostsOwn, func(name string) bool { return member(s.entry, name).Exists() }); {
@@ -160,7 +161,41 @@ func (s *Server) whyNotWrappable(w wrapper) error {
 	case isElsewhere && !w.isUser && !strings.HasPrefix(w.file, "$"):
 		return errors.New("from its cwd, the guard would not find this file")
 	}
+	return s.whyVariablesMislead(w)
+}
+
+// whyVariablesMislead returns nil if the guard can do its work with the entry's variables, which its host hands to it too.
+func (s *Server) whyVariablesMislead(w wrapper) error {
+	references := s.Variables.References()
+	for name, value := range s.Launch.Env {
+		reference := ""
+		if references != nil {
+			reference = references.FindString(value)
+		}
+		switch name = strings.ToUpper(name); {
+		case name == "PATH" && reference == "" && !w.isUser:
+			if _, err := proc.Find(w.program, s.Dir, value); err != nil {
+				return errors.New("its host would not find mcppol on the PATH that it sets; add the user's own PATH to that")
+			}
+		case slices.Contains([]string{"HOME", "APPDATA", "LOCALAPPDATA"}, name) && value != reference && value != os.Getenv(name):
+			return fmt.Errorf("with the %s that it sets, the guard would not find what you have accepted; set that in a script that starts the server", name)
+		}
+	}
 	return nil
+}
+
+// WhyNotWrappable returns nil if [Wrap] would put the guard in front of the entry.
+func (s *Server) WhyNotWrappable() error {
+	_, err := s.wrappedFile()
+	return err
+}
+
+func (s *Server) wrappedFile() ([]byte, error) {
+	text, err := os.ReadFile(s.Origin.Source)
+	if err != nil {
+		return nil, err
+	}
+	return Wrap(s.Origin.Source, text, s.Name)
 }
 
 // Wrap returns the text of a config with the guard in front of one server.
@@ -171,7 +206,7 @@ func Wrap(file string, text []byte, name string) ([]byte, error) {
 	}
 	return rewrite(file, text, name, true, func(f *File, s *Server, e entryEditor) error {
 		w := f.wrapperFor(s)
-		err := s.whyNotWrappable(w)
+		err := s.obstacleTo(w)
 		if err == nil && s.Launch.URL != "" {
 			e.wrapURL(w)
 		} else if err == nil {
@@ -236,14 +271,10 @@ func (s *Server) WrappedFor(hostName string) (json.RawMessage, error) {
 	if h := named(hostName); h == nil || !slices.Contains(s.Hosts, h.Title) {
 		return nil, nil
 	}
-	file := s.Origin.Source
-	text, err := os.ReadFile(file) //nolint:gosec // It has just been read as a config.
-	if err == nil {
-		text, err = Wrap(file, text, s.Name)
-	}
+	text, err := s.wrappedFile()
 	if err != nil {
 		return nil, err
 	}
-	_, servers, err := serversIn(file, text)
+	_, servers, err := serversIn(s.Origin.Source, text)
 	return json.RawMessage(servers[slices.IndexFunc(servers, func(other *Server) bool { return other.Name == s.Name })].wrapped.Raw), err
 }

@@ -60,7 +60,8 @@ func (e entryEditor) unwrapCommand(w wrapper) {
 		return
 	}
 	e.swap(e.to(command), taken[count-1])
-	if len(member(e.entry, args).Array()) == count {
+	// A list that is left with only a comment stays, for that.
+	if left, found := e.find(e.to(args)); found && strings.Trim(e.at(left.value), "[], \t\r\n") == "" {
 		e.remove(e.to(args))
 	}
 }
