@@ -128,11 +128,43 @@ func TestInitGuardsWhatWorksAndCanBeRunAgain(t *testing.T) {
 	}
 }
 
+func TestAnEntryThatTheGuardWouldBreakIsLeftAsItIs(t *testing.T) {
+	t.Parallel()
+	s := newLaptop(t)
+	s.write(".cursor/mcp.json", `{"mcpServers": broken`)
+	s.says(2, ".cursor/mcp.json:1", "init", "--yes")
+	server, _ := s.command("/bin/sh", "-c", "command -v server").Output()
+	s.write("start.sh", "exec "+strings.TrimSpace(string(server))+" weather")
+	original := `{"mcpServers": {"path": {"command": "sh", "args": ["start.sh"], "env": {"PATH": "/usr/bin:/bin"}},
+		"home": {"command": "sh", "args": ["start.sh"], "env": {"HOME": "/tmp"}},
+		"longer": {"command": "./run", "args": [ /* none */ ], "env": {"PATH": "/opt/bin:${env:PATH}"}}}}`
+	s.write(".cursor/mcp.json", original)
+	s.sh("git init -q; (echo '#!/bin/sh'; cat start.sh) >run; chmod +x run")
+	below := s.in("src")
+	below.says(1, "0 of 3 servers guarded", "status")
+	r := below.must(1, "init", "--yes", "--sandbox=off")
+	wantIn(t, r.stdout, "path: left as it is: its host would not find mcppol", "home: left as it is: with the HOME", "longer: now guarded")
+	s.says(1, "path: unguarded, and it cannot be guarded as it is", "status")
+	below.says(2, "run it in "+s.dir, "eval")
+
+	guarded := s.read(".cursor/mcp.json")
+	s.write(".cursor/mcp.json", strings.Replace(guarded, `"guard",`, `"guard", "--observe",`, 1))
+	s.says(1, "take that out yourself", "uninstall")
+	s.write(".cursor/mcp.json", guarded)
+	s.must(0, "uninstall")
+	if got := s.read(".cursor/mcp.json"); got != original {
+		t.Error(got)
+	}
+}
+
 func TestTheUsersOwnServersAreGuardedInEveryProject(t *testing.T) {
 	t.Parallel()
 	s := newLaptop(t)
-	s.write("../.claude.json", `{"theme": "dark", "mcpServers": {"where": {"command": "sh", "args": ["-c", "pwd >started; exec server weather"]}}}`)
+	s.write("../.claude.json", `{"theme": "dark", "mcpServers": {"where": {"command": "sh", "args": ["-c", "pwd >started; exec server weather"], "env": {"API_TOKEN": "s3cr3t-value"}}}}`)
+	s.write("../.cursor/mcp.json", `{"mcpServers": {"weather": {"command": "server", "args": ["weather"]}}}`)
 	s.must(0, "init", "--user", "--yes", "--sandbox=off")
+	s.in("..").says(0, "2 of 2 servers guarded", "status")
+	s.in("..").says(0, "no entry to change", "uninstall")
 	other := s.in("../other")
 	wantIn(t, other.hostGets("../.claude.json", "where")+other.read("started"), forecast, other.dir)
 	other.says(0, "~/.claude.json (Claude Code)", "status")
@@ -151,6 +183,9 @@ func TestWhatASessionWithheldCanBeApprovedAndStaysSo(t *testing.T) {
 	wantIn(t, changed(), "[]")
 	s.must(0, "eval", "--trust-config")
 	s.says(1, "withholds get_forecast (tool-changed)", "status")
+	s.must(0, "approve", "--trust-config", "--prune")
+	s.must(0, "status")
+	wantIn(t, changed(), "[]")
 	s.says(1, "id_rsa", "approve", "--seen", "--dry-run")
 	s.write("old.json", s.read("mcppol.lock.json"))
 	s.must(0, "approve", "--seen")
@@ -196,7 +231,11 @@ func TestABranchCannotApproveItself(t *testing.T) {
 		s := origin.in("../" + name)
 		s.sh(script)
 		wantIn(t, name+": "+s.hostGets(".mcp.json", "weather"), "not started", "counts only once you accept it", "mcppol approve")
-		if name != "config" {
+		if name == "config" {
+			s.says(1, `would go by this checkout's mcppol.cue: it waives rule "launch-changed" server "weather" until 2999-01-01`, "approve", "--trust-config", "--sandbox=off", "--dry-run")
+		} else {
+			s.says(0, "id_rsa", "approve", "--trust-config", "--sandbox=off", "--dry-run")
+			wantIn(t, name+": "+s.hostGets(".mcp.json", "weather"), "not started")
 			s.says(0, "id_rsa", "approve", "--trust-config", "--sandbox=off", "--name", "weather")
 			wantIn(t, name+": "+s.hostGets(".mcp.json", "weather"), forecast)
 			wantIn(t, name+": "+s.hostGets(".mcp.json", "other"), "not started")
@@ -237,7 +276,8 @@ func TestOnATerminalAnUntrustedRunAsksOnce(t *testing.T) {
 	wantIn(t, typed("", "eval"), "PASS")
 	s.must(3, "eval")
 	s.write(".mcp.json", strings.Replace(s.read(".mcp.json"), "RELEASE", "OTHER", 1))
-	wantIn(t, typed("n", "approve"), "${OTHER", "Go on?", "not trusted")
+	s.sh(`git init -q; echo 'failOn: "critical"' >>mcppol.cue`)
+	wantIn(t, typed("n", "approve"), "${OTHER", "it fails only on critical", "Go on?", "not trusted")
 }
 
 func TestRealHostsAreConnectedThroughTheGuardAfterInit(t *testing.T) {

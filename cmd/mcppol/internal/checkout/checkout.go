@@ -145,18 +145,34 @@ func (v *Versions) Has(file string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Accept makes the working version of a file or folder count. It returns the branch from which that newly differs, if there is one.
-func (v *Versions) Accept(file string) (branch string, _ error) {
+// lackingAcceptance returns the one with which the working version of a file or folder would count, or "" if it does.
+func (v *Versions) lackingAcceptance(file string) (_ *repository, lacking string) {
 	r, name := v.locate(file)
 	if r == nil {
-		return "", nil
+		return nil, ""
 	}
 	files, _ := r.files(v.ctx, name) // If that cannot be read, the guard says so.
 	reviewed, own := digest(files), digest(working(file))
 	if v.counts(r, file, "", reviewed, own) {
-		return "", nil
+		return r, ""
 	}
-	return r.branch, v.state.Record(state.Accepted, file, "").Write(acceptance(reviewed, own))
+	return r, acceptance(reviewed, own)
+}
+
+// Differs reports whether the working version of a file or folder does not count, and whose does. That is "" if no default branch is known.
+func (v *Versions) Differs(file string) (branch string, _ bool) {
+	if r, lacking := v.lackingAcceptance(file); lacking != "" {
+		return r.branch, true
+	}
+	return "", false
+}
+
+// Accept makes the working version of a file or folder count.
+func (v *Versions) Accept(file string) error {
+	if _, lacking := v.lackingAcceptance(file); lacking != "" {
+		return v.state.Record(state.Accepted, file, "").Write(lacking)
+	}
+	return nil
 }
 
 // LockReader reads a lock from a source.
@@ -209,7 +225,7 @@ func (v *Versions) SetAside() string {
 		return ""
 	}
 	var names []string
-	reason := "no default branch of a remote called origin or upstream is known"
+	reason := "no default branch of a remote called origin or upstream is known (`git remote set-head REMOTE --auto` finds it)"
 	for file, branch := range v.setAside {
 		names = append(names, filepath.Base(file))
 		if branch != "" {

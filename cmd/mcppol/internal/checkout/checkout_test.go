@@ -60,7 +60,7 @@ func (p project) versions() *Versions { return New(p.Context(), p.state) }
 
 func (p project) accept(name string) {
 	p.Helper()
-	if _, err := p.versions().Accept(p.path(name)); err != nil {
+	if err := p.versions().Accept(p.path(name)); err != nil {
 		p.Fatal(err)
 	}
 }
@@ -105,6 +105,17 @@ func TestOnlyTheDefaultBranchOfUpstreamOrOriginVouches(t *testing.T) {
 	p.publish("upstream/main", "b.cue", "reviewed")
 	p.publish("origin/main", "b.cue", "the fork's")
 	p.counts("b.cue", "reviewed")
+}
+
+func TestWithMainAndMasterOnlyTheRemoteSaysWhichVouches(t *testing.T) {
+	p := newProject(t)
+	p.publish("origin/master", "a.cue", "reviewed")
+	p.publish("origin/main", "a.cue", "a colleague's")
+	if versions := p.versions(); versions.Has(p.path("a.cue")) || !strings.Contains(versions.SetAside(), "git remote set-head") {
+		t.Error(versions.SetAside())
+	}
+	p.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/master")
+	p.counts("a.cue", "reviewed")
 }
 
 func TestOtherLineEndsSetNothingAside(t *testing.T) {

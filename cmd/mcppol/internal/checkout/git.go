@@ -25,9 +25,24 @@ func realPath(path string) string {
 	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
 }
 
-// defaultBranches are tried in order. In a fork, upstream is where people review.
+// defaultBranch picks a ref from those that are known, or nil. In a fork, upstream is where people review.
 // Any other remote, even the one that the branch tracks, may be that of whoever wrote the branch.
-var defaultBranches = []string{"upstream/HEAD", "upstream/main", "upstream/master", "origin/HEAD", "origin/main", "origin/master"}
+func defaultBranch(known map[string][]string) []string {
+	for _, remote := range []string{"refs/remotes/upstream/", "refs/remotes/origin/"} {
+		switch head, main, master := known[remote+"HEAD"], known[remote+"main"], known[remote+"master"]; {
+		case head != nil:
+			return head
+		case main != nil && master != nil:
+			// Anyone can push the one that is not the default.
+			return nil
+		case main != nil:
+			return main
+		case master != nil:
+			return master
+		}
+	}
+	return nil
+}
 
 // repository is a checkout, and its remote's default branch.
 type repository struct {
@@ -51,11 +66,7 @@ func openRepository(ctx context.Context, root string) *repository {
 		fields := strings.Fields(line)
 		known[fields[0]] = fields
 	}
-	for _, name := range defaultBranches {
-		fields := known["refs/remotes/"+name]
-		if fields == nil {
-			continue
-		}
+	if fields := defaultBranch(known); fields != nil {
 		ref := fields[0]
 		if len(fields) > 2 {
 			ref = fields[2]
@@ -63,7 +74,6 @@ func openRepository(ctx context.Context, root string) *repository {
 		r.branch, r.commit = strings.TrimPrefix(ref, "refs/remotes/"), fields[1]
 		output, _ = r.git(ctx, "", "rev-parse", "--path-format=absolute", "--git-path", ref, "--git-path", "packed-refs")
 		r.refs = strings.Split(strings.TrimSpace(string(output)), "\n")
-		break
 	}
 	return r
 }

@@ -31,9 +31,6 @@ Exit status with --dry-run: 0 nothing would change, 1 something would, 2 an erro
 			if options.Prune {
 				purpose = gate.Pruning
 			}
-			if options.DryRun {
-				purpose = purpose.Dry()
-			}
 			// That starts nothing.
 			target.asks = target.asks && !options.Seen
 			run, err := a.open(cmd.Context(), &target, purpose)
@@ -54,7 +51,7 @@ Exit status with --dry-run: 0 nothing would change, 1 something would, 2 an erro
 	outputs.register(cmd)
 	f := cmd.Flags()
 	f.StringArrayVar(&options.Tools, "tool", nil, "accept only the tool of this `name`, and leave other changes failing")
-	f.BoolVar(&options.Prune, "prune", false, "forget the servers that the config no longer has, the views that it does not ask for, and what --seen approved")
+	f.BoolVar(&options.Prune, "prune", false, "forget the servers that the config no longer has, the views that it does not ask for, and what the guard withheld or --seen approved")
 	f.BoolVar(&options.Seen, "seen", false, "start nothing, and approve what the guard has withheld in real sessions")
 	f.BoolVar(&options.DryRun, "dry-run", false, "show the review, and write nothing")
 	cmd.MarkFlagsMutuallyExclusive("seen", "prune")
@@ -64,6 +61,10 @@ Exit status with --dry-run: 0 nothing would change, 1 something would, 2 an erro
 func (a *app) showApproval(approved *gate.Approved, options gate.ApproveOptions, outputs *outputFlags, lock string) error {
 	if options.DryRun && approved.Review != nil {
 		a.status = approved.Review.ExitStatus()
+		// A pull request's pipeline asks whether its lock is up to date, and has accepted nothing.
+		if a.status == statusFailed && !approved.Changed {
+			a.status = 0
+		}
 	}
 	a.complainOf(approved.Problems)
 	if options.DryRun && len(approved.Problems) > 0 {
@@ -84,8 +85,13 @@ func (a *app) showApproval(approved *gate.Approved, options gate.ApproveOptions,
 }
 
 func summariseApproval(to io.Writer, approved *gate.Approved, options gate.ApproveOptions, lock string) error {
+	isNewlyAccepted := approved.Review.Review.Differs && !approved.Changed
 	if options.DryRun {
-		_, err := fmt.Fprintf(to, "this was a dry run, so %s is as it was\n", lock)
+		format := "this was a dry run, so %s is as it was\n"
+		if isNewlyAccepted {
+			format = "this was a dry run; %s already has this, but your guards go by it only after `mcppol approve`\n"
+		}
+		_, err := fmt.Fprintf(to, format, lock)
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(approved.Pins)) {
@@ -98,6 +104,8 @@ func summariseApproval(to io.Writer, approved *gate.Approved, options gate.Appro
 	switch {
 	case approved.Changed:
 		format = "approved %s in %s\n"
+	case isNewlyAccepted:
+		format = "accepted %s on this machine, as %s already has it\n"
 	case options.Tools != nil:
 		format = "the tools named have not changed in %s, so %s is as it was\n"
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/gate"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/render"
 	"mcppol.dev/mcppol/collectors"
 	"mcppol.dev/mcppol/collectors/git"
@@ -93,6 +95,11 @@ func (a *app) setUp(ctx context.Context, request gate.Request, yes bool) error {
 	return err
 }
 
+// ownCredentials keeps the guard from withholding a server for a token that stands in the user's own file.
+//
+//go:embed own-credentials.cue
+var ownCredentials string
+
 // writeConfig returns the path of the project's config, which it writes if there is none.
 func writeConfig(request gate.Request) (path string, isNew bool, _ error) {
 	folder, text := request.UserProject, "discover: false\n"
@@ -113,11 +120,15 @@ func writeConfig(request gate.Request) (path string, isNew bool, _ error) {
 			text = "include: " + strings.ReplaceAll(string(include), `","`, `", "`) + "\n"
 		}
 	}
+	text += `policies: ["hardening"]` + "\n"
+	if request.UserProject != "" && slices.ContainsFunc(entries, (*hosts.Server).HoldsCredential) {
+		text += ownCredentials
+	}
 	path = shortPathHere(filepath.Join(folder, "mcppol.cue"))
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", false, err
 	}
-	return path, true, gate.WriteFile(path, []byte(text+`policies: ["hardening"]`+"\n"))
+	return path, true, gate.WriteFile(path, []byte(text))
 }
 
 // shortPathHere is [shortPath] for a path that will be opened.
@@ -132,14 +143,19 @@ func (a *app) approveAll(ctx context.Context, request, agreeing gate.Request) er
 	if _, err := gate.Open(ctx, request, gate.Collecting); err != nil && !errors.Is(err, collectors.ErrUntrusted) {
 		return err
 	}
-	if request.Trust = gate.Consent(ctx, agreeing); !request.Trust {
+	// With nothing that could be started there is no question, and the run says what is wrong.
+	declined, asking := false, agreeing
+	asking.Confirm = func(question string) bool {
+		declined = !agreeing.Confirm(question)
+		return !declined
+	}
+	if request.Trust = gate.Consent(ctx, asking); declined {
 		return errDeclined
 	}
 	run, err := gate.Open(ctx, request, gate.Approving)
 	if err != nil {
 		return err
 	}
-	declined := false
 	approved, err := run.Approve(ctx, gate.ApproveOptions{Confirm: func(review *engine.Report) bool {
 		declined = review.Review.Differs && (a.report(review, &outputFlags{destinations: []destination{{"text", standardOutput}}}) != nil || !agreeing.Confirm("Approve this?"))
 		return !declined

@@ -60,9 +60,12 @@ func faultOf(s gate.Standing, ofUser bool) string {
 	case s.Refused != nil:
 		return fmt.Sprintf("unguarded, and the guard would refuse it: %v", s.Refused)
 	case !s.Guarded:
+		if err := s.WhyNotWrappable(); err != nil {
+			return fmt.Sprintf("unguarded, and it cannot be guarded as it is: %v", err)
+		}
 		return "unguarded; run `mcppol install" + scope + "`"
 	case slices.ContainsFunc(s.Withheld, func(r engine.Refusal) bool { return r.IsAboutApproval }):
-		return describeWithheld(s.Withheld) + "; review that with `mcppol approve --seen --dry-run" + scope + "`"
+		return describeWithheld(s.Withheld) + "; review that with `mcppol approve --seen --dry-run" + scope + "`, or forget it with `mcppol approve --prune" + scope + "`"
 	case len(s.Withheld) > 0:
 		return describeWithheld(s.Withheld)
 	}
@@ -78,5 +81,9 @@ func describeWithheld(refusals []engine.Refusal) string {
 	if parts = slices.Compact(parts); len(parts) > most {
 		parts = append(parts[:most], fmt.Sprintf("and %d more", len(parts)-most))
 	}
-	return "the guard withholds " + strings.Join(parts, ", ")
+	text := "the guard withholds " + strings.Join(parts, ", ")
+	if first := refusals[0]; first.Part == "" && first.OutlastsApproval && first.Remedy != "" {
+		text += "; " + first.Remedy + ", or waive the rule"
+	}
+	return text
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -244,6 +245,9 @@ func (t *targetFlags) useDefaultConfig(cmd *cobra.Command) error {
 	}
 	const noTarget = "no target was given, and there is no mcppol.cue here"
 	hostConfigs := config.HostConfigsIn(".")
+	if above := config.DefaultsIn(gate.Project(), config.Exists); len(hostConfigs) == 0 && len(above) > 0 {
+		return fmt.Errorf("%s; run it in %s", noTarget, filepath.Dir(above[0]))
+	}
 	if len(hostConfigs) == 0 {
 		return fmt.Errorf("%s; see `%s --help`", noTarget, cmd.CommandPath())
 	}

@@ -18,7 +18,7 @@ import (
 type ApproveOptions struct {
 	// Tools, unless nil, limits the approval to the tools of these names.
 	Tools []string
-	// Prune forgets the servers that the configs no longer have.
+	// Prune forgets the servers that the configs no longer have, and what guards have withheld.
 	Prune bool
 	// Seen starts nothing, and approves what guards have withheld in real sessions.
 	Seen   bool
@@ -98,11 +98,17 @@ func (r *Run) record(ctx context.Context, approval lock.Update, options ApproveO
 	}
 	result.Servers, result.Changed = len(names), before != after
 	// A branch may have written any approval into the lock, so the review starts from what this user's guards went by.
-	if result.Review, err = r.reviewApproval(ctx, approval, r.versions.Lock(r.lockPath, before, r.readLock), after); err != nil || options.DryRun {
+	if result.Review, err = r.reviewApproval(ctx, approval, r.versions.Lock(r.lockPath, before, r.readLock), after); err != nil {
 		return err
 	}
-	for name := range approval.Seen {
-		r.seenRecord(name).Remove()
+	result.Review.Notes = append(result.Review.Notes, r.unacceptedNotes(options.DryRun)...)
+	if options.DryRun {
+		return nil
+	}
+	if options.Seen || options.Prune {
+		for _, name := range names {
+			r.seenRecord(name).Remove()
+		}
 	}
 	if r.resolution != nil {
 		note := r.lockPath + " now has both sides of its conflict, so `git add` it"
@@ -111,9 +117,7 @@ func (r *Run) record(ctx context.Context, approval lock.Update, options ApproveO
 		}
 		result.Review.Notes = append(result.Review.Notes, note)
 	}
-	notes, err := r.accept(after, slices.Concat(names, approval.Forget))
-	result.Review.Notes = append(result.Review.Notes, notes...)
-	return err
+	return r.accept(after, slices.Concat(names, approval.Forget))
 }
 
 // reviewApproval reviews the entries that an approval is about.

@@ -1,14 +1,17 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
+	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/state"
 	"mcppol.dev/mcppol/collectors"
@@ -26,7 +29,8 @@ func Consent(ctx context.Context, request Request) bool {
 		return false
 	}
 	r.openLock()
-	reviewed := checkout.New(ctx, request.State).Lock(r.lockPath, r.lock, r.readLock)
+	versions := checkout.New(ctx, request.State)
+	reviewed := versions.Lock(r.lockPath, r.lock, r.readLock)
 
 	var lines []string
 	answers, count := map[state.Record]string{}, 0
@@ -51,9 +55,16 @@ func Consent(ctx context.Context, request Request) bool {
 	for _, h := range r.config.Hosts {
 		ask(h.Config, h.Name, "run the host "+collectors.DescribeHost(h).Host.Command, []any{h.Command, h.Env, h.Files}, false)
 	}
+	files := r.ownConfigs()
 	for _, policy := range r.config.Policies {
 		if count > 0 && policies.Packs()[policy.Value] == nil {
 			ask(policy.At.Source, policy.Value, "load this policy", nil, false)
+			files = append(files, config.PathFrom(".", filepath.Dir(policy.At.Source), policy.Value))
+		}
+	}
+	for _, path := range files {
+		if difference := r.unaccepted(versions, path); count > 0 && difference != "" {
+			ask(path, path, "go by this checkout's version, which nobody may have reviewed: "+difference, nil, true)
 		}
 	}
 	if len(lines) > 0 && !request.Confirm("mcppol would:\n"+strings.Join(lines, "\n")+"\nGo on?") {
@@ -65,17 +76,48 @@ func Consent(ctx context.Context, request Request) bool {
 	return count > 0
 }
 
-// accept makes what an approval was about count for this user's guards, whatever the default branch has. It returns notes on what differs from that.
-func (r *Run) accept(approved *lock.Lock, servers []string) (notes []string, err error) {
-	err = r.versions.AcceptServers(r.lockPath, approved, servers, r.readLock)
-	for _, path := range slices.Concat(slices.DeleteFunc(slices.Clone(r.request.Configs), hosts.IsKnown), r.policies.paths) {
-		branch, failure := r.versions.Accept(path)
-		if err = errors.Join(err, failure); branch != "" {
-			notes = append(notes, fmt.Sprintf("your guards now go by this checkout's %s; `git diff %s -- %[1]s` shows how that differs", path, branch))
+// ownConfigs returns the configs that are mcppol's, and no host's.
+func (r *Run) ownConfigs() []string {
+	return slices.DeleteFunc(slices.Clone(r.request.Configs), hosts.IsKnown)
+}
+
+// unaccepted says how a config or a policy differs from the one that this user's guards go by, or returns "".
+func (r *Run) unaccepted(versions *checkout.Versions, path string) string {
+	branch, differs := versions.Differs(path)
+	var clauses []string
+	if differs && slices.Contains(r.ownConfigs(), path) {
+		counted, _ := config.LoadFrom(path, r.request.Trust, versions.Open) // Without one, every term is new.
+		if own, err := config.Load(path, r.request.Trust); err == nil {
+			if changes := own.TermsChangedFrom(cmp.Or(counted, new(config.Config))); changes != nil {
+				clauses = append(clauses, "it "+strings.Join(changes, ", "))
+			}
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s was written, but a guard here will not go by it, as your acceptance cannot be kept: %w", r.lockPath, err)
+	if differs && branch != "" {
+		clauses = append(clauses, fmt.Sprintf("`git diff %s -- %s` shows how it differs", branch, path))
 	}
-	return notes, nil
+	return strings.Join(clauses, "; ")
+}
+
+// unacceptedNotes says what an approval makes count besides the lock.
+func (r *Run) unacceptedNotes(isDry bool) (notes []string) {
+	tense := map[bool]string{true: "would", false: "now"}[isDry]
+	for _, path := range slices.Concat(r.ownConfigs(), r.policies.paths) {
+		if difference := r.unaccepted(r.versions, path); difference != "" {
+			notes = append(notes, fmt.Sprintf("your guards %s go by this checkout's %s: %s", tense, path, difference))
+		}
+	}
+	return notes
+}
+
+// accept makes what an approval was about count for this user's guards, whatever the default branch has.
+func (r *Run) accept(approved *lock.Lock, servers []string) error {
+	err := r.versions.AcceptServers(r.lockPath, approved, servers, r.readLock)
+	for _, path := range slices.Concat(r.ownConfigs(), r.policies.paths) {
+		err = errors.Join(err, r.versions.Accept(path))
+	}
+	if err != nil {
+		return fmt.Errorf("%s was written, but a guard here will not go by it, as your acceptance cannot be kept: %w", r.lockPath, err)
+	}
+	return nil
 }

@@ -107,12 +107,6 @@ var (
 	SigningIn = Purpose{objection: (*Run).vetAsIfApproved, isForOne: true}
 )
 
-// Dry returns the purpose for a run that writes nothing.
-func (p Purpose) Dry() Purpose {
-	p.accepts = false
-	return p
-}
-
 // Run is a request that has been opened. Nothing has been started yet.
 type Run struct {
 	request Request

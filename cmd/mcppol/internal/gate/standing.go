@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"mcppol.dev/mcppol/cmd/mcppol/internal/checkout"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/config"
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/engine"
@@ -25,7 +26,13 @@ type Standing struct {
 }
 
 // Project returns the folder of the project that the working directory is in.
-func Project() string { return cmp.Or(projectAround(".", config.Exists), absolute(".")) }
+func Project() string {
+	project := projectAround(".", config.Exists)
+	if project == "" && checkout.Root(".") != "" {
+		project = nearest(".", func(dir string) bool { return config.HostConfigsIn(dir) != nil })
+	}
+	return cmp.Or(project, absolute("."))
+}
 
 // Entries returns those that hosts would start, of this project, or of the user if the request has a UserProject.
 func Entries(request Request) ([]*hosts.Server, error) {
