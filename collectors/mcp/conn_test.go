@@ -14,9 +14,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/collectors/secret"
 	"mcppol.dev/mcppol/collectors/web"
+
 	"mcppol.dev/mcppol/schemas"
 )
 
@@ -162,6 +164,8 @@ func TestACallThatFailsIsAnsweredAndNeverRepeated(t *testing.T) {
 		{http.StatusUnauthorized, "", "2 fault: the server answered HTTP 401 Unauthorized; sign in"},
 		{http.StatusBadRequest, `{"id":null,"error":{"code":-32020}}`, `2 {"code":-32020}`},
 		{http.StatusNotFound, "", "2 fault: " + ErrSessionLost.Error()},
+		{http.StatusNotFound, `{"id":2,"error":{"code":-32001,"message":"no note 7"}}`, `2 {"code":-32001,"message":"no note 7"}`},
+		{http.StatusBadRequest, `{"id":2,"error":{"code":-32000,"message":"db not initialized"}}`, `2 {"code":-32000,"message":"db not initialized"}`},
 		{http.StatusOK, "<html>", "2 fault: the response holds no JSON-RPC message"},
 	} {
 		in := make(inbox, 10)
@@ -169,7 +173,7 @@ func TestACallThatFailsIsAnsweredAndNeverRepeated(t *testing.T) {
 		conn := connect(t, in, func(w http.ResponseWriter, _ *http.Request, body string) {
 			if !strings.Contains(body, "tools/call") {
 				w.Header().Set("Mcp-Session-Id", "s")
-				reply(w, http.StatusOK, `{"id":1,"result":{}}`)
+				reply(w, http.StatusOK, `{"id":`+gjson.Get(body, "id").Raw+`,"result":{}}`)
 				return
 			}
 			calls.Add(1)

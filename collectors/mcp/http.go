@@ -124,6 +124,10 @@ func (t *overHTTP) finishWith(ctx context.Context, request *call, err error) {
 	if !request.finished.Load() && request.ctx.Err() == nil && !isRepeatable(request.Method) {
 		request.session.gaps.Add(1)
 	}
+	// A tool's own error can read just like that of a lost session, and the call would then be made again.
+	if isRefusal && refused.wasRead && refused.Is(ErrSessionLost) && !isRepeatable(request.Method) && request.Method != mcpgo.MethodPing {
+		refused.inSession = request.session.isForgotten(ctx)
+	}
 	switch {
 	case isRefusal && refused.Object != "" && refused.isJSONRPC() && !refused.Is(ErrSessionLost):
 		// A server that could not read the request does not know its id either.
@@ -136,6 +140,15 @@ func (t *overHTTP) finishWith(ctx context.Context, request *call, err error) {
 	default:
 		t.conn.fail(request, err)
 	}
+}
+
+// isForgotten asks the server, with a request that does nothing.
+func (s *Session) isForgotten(ctx context.Context) bool {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := s.call(ctx, mcpgo.MethodPing, "{}")
+	return errors.Is(err, ErrSessionLost)
 }
 
 // postRequest returns a response that is a success. An initialize begins a session, over whichever transport the server has.
@@ -294,11 +307,11 @@ func (t *overHTTP) readErrorBody(response *http.Response) *Refusal {
 		// A text that is cut short could hold half a credential.
 		return wordless
 	}
-	var object string
-	parse(body, func(message Message) { object = message.Error })
+	var object, id string
+	parse(body, func(message Message) { object, id = message.Error, message.ID })
 	if failure := gjson.Parse(object); failure.IsObject() {
 		refused := t.conn.readRefusal(failure, response.StatusCode)
-		refused.Object = object
+		refused.Object, refused.wasRead = object, id != "" && id != "null"
 		return refused
 	}
 	if gjson.ValidBytes(body) {

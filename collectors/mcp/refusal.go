@@ -47,6 +47,8 @@ type Refusal struct {
 	supported []string
 	// inSession marks the refusal of a request that named an HTTP session.
 	inSession bool
+	// wasRead marks one that repeats its request's id, so that it may come from the tool itself.
+	wasRead bool
 }
 
 func asRefusal(err error) (*Refusal, bool) { return errors.AsType[*Refusal](err) }
@@ -114,7 +116,13 @@ var lostSession = lazy.Regexp(`(?i)session[ _-]?id|(invalid|unknown|valid|expire
 // MayBeLostSession reports whether an error is how some servers refuse a session that they have forgotten, without saying so.
 func MayBeLostSession(err error) bool {
 	refused, is := asRefusal(err)
-	return errors.Is(err, ErrSessionLost) || is && refused.inSession && refused.status == http.StatusBadRequest
+	if !is || !refused.inSession {
+		return errors.Is(err, ErrSessionLost)
+	}
+	// A server's own failure, such as that of its database, is no reason to give up what a session holds.
+	isCrash := refused.status == http.StatusInternalServerError && refused.Object == ""
+	return refused.Is(ErrSessionLost) || isCrash || lostSession().MatchString(refused.words) ||
+		slices.Contains([]int{http.StatusBadRequest, http.StatusGone, http.StatusUnprocessableEntity}, refused.status)
 }
 
 func (r *Refusal) isJSONRPC() bool {

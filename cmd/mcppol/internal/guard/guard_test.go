@@ -346,6 +346,42 @@ func TestALostSessionIsOpenedAndJudgedAgain(t *testing.T) {
 	equal(t, 2, len(w.server.received("tools/call")))
 }
 
+func TestALostSessionIsReplacedHoweverTheServerSaysSo(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		status int
+		words  string
+		// failures counts the calls that cannot safely be made again.
+		failures int
+	}{
+		{http.StatusBadRequest, "No valid session ID", 0}, {http.StatusGone, "", 1}, {http.StatusUnprocessableEntity, "", 1}, {http.StatusUnauthorized, "Session not found", 1},
+	} {
+		w := newWorld(t)
+		var session atomic.Int32
+		w.serve(http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
+			current := fmt.Sprint(session.Load())
+			if named := request.Header.Get("Mcp-Session-Id"); named == "" || named == current {
+				writer.Header().Set("Mcp-Session-Id", current)
+				w.server.ServeHTTP(writer, request)
+				return
+			}
+			body, _ := io.ReadAll(request.Body)
+			writer.WriteHeader(c.status)
+			if c.words != "" {
+				fmt.Fprintf(writer, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%q}}`, gjson.GetBytes(body, "id").Raw, c.words)
+			}
+		}))
+		w.approve()
+		h := w.connect(Options{}).greeted()
+		h.refuses(methodCall, callWrite, "")
+		session.Add(1)
+		for range c.failures {
+			h.ask(methodCall, callWrite)
+		}
+		h.refuses(methodCall, callWrite, "")
+	}
+}
+
 // Every session but the first has a poisoned tool, and many calls meet the loss of the first at once.
 func TestNoCallOvertakesTheJudgingOfANewSession(t *testing.T) {
 	t.Parallel()
