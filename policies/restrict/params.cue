@@ -17,7 +17,8 @@ params: {
 		error("write an origin such as https://*.acme.example, in lower case, with any port but the default and with no path")]
 	deniedVersions: [...=~#"^((npm:@?[^@]+|pypi:[a-z0-9*-]+)@[0-9*][\w.+!*-]*|oci:.+@.+)$"# & !~#"@[^@]*\.[xX](\.|$)|^npm:.*@\d+(\.\d+)?$"# |
 		error("write an exact version or a *, and no range, as in npm:chalk@5.6.1 or pypi:acme-wiki@2.*, with a Python name in lower case with dashes")]
-	deniedTools: [...=~#"^\S+$"# & !~"^mcp__" | error("write the name that the server gives, such as delete_*, without a prefix of the host")]
+	deniedTools: [...=~#"^[^\s?^$,|+\\(\[{]+$"# & !~#"^mcp__|[_-]\.\*"# |
+		error("write one name as the server gives it, such as delete_*, with no wildcard but *, and without a prefix of the host")]
 	minReleaseAgeDays: *0 | int & >0
 }
 
