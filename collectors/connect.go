@@ -79,6 +79,11 @@ func (c *Connection) WithoutCredentials(text string) string {
 	return c.started.redactor.Credentials(text)
 }
 
+// ErrorWithoutCredentials does so in a reply that reports a failure.
+func (c *Connection) ErrorWithoutCredentials(text string) string {
+	return c.started.redactor.CredentialsInError(text)
+}
+
 // Facts describes the running server by a session's handshake and some lists, by a collector's lock, and by the declaration that is named.
 func (c *Connection) Facts(ctx context.Context, under *Collector, declared string, session *mcp.Session, lists []*mcp.List) schemas.Target {
 	c.mu.Lock()

@@ -91,6 +91,7 @@ func (c *Calls) contractOf(inputSchema string) *contract {
 	made := new(contract)
 	made.schema, made.err = form.Decode(inputSchema)
 	if made.err == nil {
+		item.Mend(made.schema)
 		made.validator, made.err = argument.NewValidator(made.schema)
 	}
 	c.contracts.Store(inputSchema, made)

@@ -40,6 +40,8 @@ func AppsNamedBy(tools []schemas.Definition) (uris []string) {
 type app struct {
 	URI      string            `json:"uri"`
 	Contents []json.RawMessage `json:"contents,omitempty"`
+	// UI is what the result as a whole says of it, such as its security policy.
+	UI json.RawMessage `json:"ui,omitempty"`
 	// Unreadable marks one that the server refuses.
 	Unreadable bool `json:"unreadable,omitempty"`
 }
@@ -50,7 +52,7 @@ func AppOf(uri, result string) (schemas.Definition, error) {
 	if err != nil {
 		return schemas.Definition{}, err
 	}
-	read := app{URI: uri}
+	read := app{URI: uri, UI: json.RawMessage(gjson.Get(result, "_meta.ui").Raw)}
 	for _, content := range contents {
 		read.Contents = append(read.Contents, json.RawMessage(Rewritten(content.Raw, func(key, value string) string {
 			if key != "text" && key != "blob" {

@@ -83,7 +83,8 @@ func (keep extraWalk) capabilities(object string) string {
 }
 
 // hashMember matches one that gives a digest, which is a fact of its own.
-var hashMember = lazy.Regexp(`^[\w./-]{0,48}(?i:sha256)="(sha256:)?[[:xdigit:]]{64}"$`)
+// Its name is not pinned, so there is room for a domain and one word, and none for a sentence.
+var hashMember = lazy.Regexp(`^(([a-z0-9]{1,24}\.){1,2}[a-z0-9]{1,24}/)?([a-z]{1,10}_?)?(?i:sha256)="(sha256:)?[[:xdigit:]]{64}"$`)
 
 func (keep extraWalk) meta(name, object string) string {
 	return keep.members(name, object, func(key, value string) (string, bool) {

@@ -1,8 +1,10 @@
 package mcp
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -60,6 +62,10 @@ func (s *Session) identity(redactor *secret.Redactor) (schemas.Surface, error) {
 	surface := schemas.Surface{State: schemas.Read, Protocol: statelessRevision}
 	if !s.IsStateless() {
 		revision := result.Get("protocolVersion")
+		// A host may show this error to its model.
+		if strings.Trim(revision.Str(), "0123456789.-") != "" {
+			return schemas.Surface{}, errors.New("the server's revision is no date, and none that mcppol knows")
+		}
 		if !isKnownRevision(revision.Str()) {
 			return schemas.Surface{}, fmt.Errorf("the server's revision is %s, which mcppol does not know", revision.Brief())
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 // spellingsOf returns the ways in which a server might write a value. Some may be the same, or too short to use.
@@ -163,13 +165,24 @@ func (x *echoIndex) find(text string) []echo {
 		}
 		for _, c := range x.candidates[key] {
 			start := i - c.offset
-			if start >= 0 && strings.HasPrefix(text[start:], c.spelling) && (len(c.spelling) >= minEcho || standsAlone(text, span{start, start + len(c.spelling)})) {
-				found = append(found, echo{span{start, start + len(c.spelling)}, c.secret})
+			if at := (span{start, start + len(c.spelling)}); start >= 0 && strings.HasPrefix(text[start:], c.spelling) && c.countsAt(text, at) {
+				found = append(found, echo{at, c.secret})
 			}
 		}
 	}
 	return found
 }
+
+func (c candidate) countsAt(text string, at span) bool {
+	if c.secret.isOnlyValue && c.spelling == c.secret.value {
+		const context = 24
+		before := text[max(0, at.start-context):at.start]
+		return strings.HasSuffix(before, ":") && strings.HasPrefix(text[at.end:], "@") || beforePassword().MatchString(before)
+	}
+	return len(c.spelling) >= minEcho || standsAlone(text, at)
+}
+
+var beforePassword = lazy.Regexp(`(?i)(pass(word|wd)?|pwd|secret|token)( is |\\?["']? ?[=:] ?| )\\?["']?$`)
 
 // standsAlone reports whether a short value is a word of its own. A plain word or number must also stand where a URL or a setting has its value.
 func standsAlone(text string, at span) bool {

@@ -43,6 +43,8 @@ type known struct {
 	inNumbers bool
 	// isSure marks what can be nothing but a credential.
 	isSure bool
+	// isOnlyValue has it looked for only where a password stands, since it may be a name as well.
+	isOnlyValue bool
 }
 
 // Learn makes standIn replace value, in the encodings in which a server might echo it.
@@ -91,8 +93,8 @@ type memory struct {
 	signIns []string
 	// spared holds the stand-in of each value that was judged ordinary.
 	spared map[string]string
-	// index is built when it is first needed after a change, and so is sureIndex, of the sure values alone.
-	index, sureIndex *echoIndex
+	// index is built when it is first needed after a change, and so are those of the sure values alone, for errors and for all else.
+	index, errorIndex, sureIndex *echoIndex
 }
 
 // credential learns a text that was masked, and the parts of a password pair or a cookie.
@@ -197,19 +199,25 @@ func (m *memory) inOrder() []known {
 
 // echoes returns an index of what is known now, which is nil if nothing is.
 func (m *memory) echoes() *echoIndex {
-	all, _ := m.indexes()
+	all, _, _ := m.indexes()
 	return all
 }
 
-func (m *memory) indexes() (all, sure *echoIndex) {
+func (m *memory) indexes() (all, inErrors, sure *echoIndex) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.index == nil && len(m.order) > 0 {
-		m.index, m.sureIndex = newEchoIndex(m.inOrder()), nil
-		// A password that is also a plain word may be a part of a name, which the host must get right.
-		if values := slices.DeleteFunc(m.inOrder(), func(k known) bool { return !k.isSure || isOrdinary(k.value) }); len(values) > 0 {
-			m.sureIndex = newEchoIndex(values)
+		m.index, m.errorIndex, m.sureIndex = newEchoIndex(m.inOrder()), nil, nil
+		if values := slices.DeleteFunc(m.inOrder(), func(k known) bool { return !k.isSure }); len(values) > 0 {
+			careful := slices.Clone(values)
+			for i, k := range values {
+				// A password such as "postgres" or "neo4j" may be a part of a name or an id, which the host must get right.
+				if leading(k.value, urlSafe|dot) == k.value && (isOrdinary(k.value) || len(k.value) < minEcho) {
+					values[i].inNumbers, careful[i].isOnlyValue = false, true
+				}
+			}
+			m.errorIndex, m.sureIndex = newEchoIndex(values), newEchoIndex(careful)
 		}
 	}
-	return m.index, m.sureIndex
+	return m.index, m.errorIndex, m.sureIndex
 }

@@ -72,7 +72,17 @@ func (r *Redactor) JSON(text string) string {
 
 // Credentials masks only the values that are surely credentials, in JSON that a host has to go on working with.
 func (r *Redactor) Credentials(text string) string {
-	_, index := r.learnt.indexes()
+	_, _, index := r.learnt.indexes()
+	return withoutIndexed(text, index)
+}
+
+// CredentialsInError also masks those that might be names, since a host does not use an error's words.
+func (r *Redactor) CredentialsInError(text string) string {
+	_, index, _ := r.learnt.indexes()
+	return withoutIndexed(text, index)
+}
+
+func withoutIndexed(text string, index *echoIndex) string {
 	if index == nil || len(index.find(text)) == 0 && !hasNeedlessEscape(text, index) {
 		return text
 	}

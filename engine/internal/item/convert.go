@@ -22,7 +22,7 @@ func converted(root any, subschemas []any, value gjson.Result) string {
 	}
 	described := inPlace(root, subschemas)
 	if value.Type == gjson.String {
-		types, held := typesOf(described), jsontext.Value(value.Str)
+		types, held := typesOf(described, value.Str), jsontext.Value(value.Str)
 		if slices.Contains(types, '"') || !held.IsValid() || held.Compact() != nil || !slices.Contains(types, kindOf(held)) {
 			return value.Raw
 		}
@@ -68,21 +68,23 @@ func describingElement(described []map[string]any, position int) (inner []any) {
 
 var kindsOfTypes = map[string]jsontext.Kind{"string": '"', "number": '0', "integer": '0', "boolean": 't', "null": 'n', "object": '{', "array": '['}
 
-// typesOf returns the kinds of value that some subschemas name.
-func typesOf(described []map[string]any) (kinds []jsontext.Kind) {
+// typesOf returns the kinds of value that some subschemas name. Of the strings that they list, only the given one counts.
+func typesOf(described []map[string]any, given string) (kinds []jsontext.Kind) {
 	for _, keywords := range described {
 		names, _ := keywords["type"].([]any)
+		values, isListed := keywords["enum"].([]any)
+		if constant, has := keywords["const"]; has {
+			values, isListed = append(slices.Clip(values), constant), true
+		}
 		for _, name := range append(slices.Clip(names), keywords["type"]) {
-			if text, isText := name.(string); isText {
+			if text, isText := name.(string); isText && !isListed {
 				kinds = append(kinds, kindsOfTypes[text])
 			}
 		}
-		values, _ := keywords["enum"].([]any)
-		if constant, has := keywords["const"]; has {
-			values = append(slices.Clip(values), constant)
-		}
 		for _, value := range values {
-			kinds = append(kinds, kindOf(jsontext.Value(form.Encode(value))))
+			if text, isText := value.(string); !isText || text == given {
+				kinds = append(kinds, kindOf(jsontext.Value(form.Encode(value))))
+			}
 		}
 	}
 	return kinds

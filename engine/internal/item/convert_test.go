@@ -16,6 +16,8 @@ func TestAStringIsConvertedWhereOnlyItsContentFits(t *testing.T) {
 		{`{"type":"array","items":{"$ref":"#/$defs/n"}}`, `"[\"1\", 2]"`, `[1,2]`},
 		{`{"prefixItems":[{"type":"string"},{"type":"integer"}]}`, `["1","1"]`, `["1",1]`},
 		{`{"type":["string","integer"]}`, `"5"`, `"5"`},
+		{`{"anyOf":[{"type":"integer"},{"type":"string","const":"auto"}]}`, `"5"`, `5`},
+		{`{"anyOf":[{"type":"integer"},{"enum":["5"]}]}`, `"5"`, `"5"`},
 		{`{}`, `"5"`, `"5"`},
 		{`{"type":"integer"}`, `"05"`, `"05"`},
 		{`{"type":"integer"}`, `"true"`, `"true"`},

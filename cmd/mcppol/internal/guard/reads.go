@@ -40,7 +40,7 @@ func (r *relay) useResources(x *exchange, uris ...gjson.Result) {
 func (r *relay) admitting(x *exchange, uris ...gjson.Result) *verdict {
 	v, err := r.verdictFor(x, fresh, func(session *mcp.Session) []*schemas.ListKind {
 		kinds := slices.Clone(addressed)
-		if mcp.IsAppURI(uris[0].Str) {
+		if mcp.IsAppURI(plain(uris[0].Str)) {
 			kinds = append(kinds, schemas.Tools)
 		}
 		// A server may never answer for a list that it does not advertise.
@@ -111,7 +111,7 @@ func (r *relay) read(x *exchange) {
 
 // isApp reports whether a URI is that of an app which is approved, or which a tool names.
 func (v *verdict) isApp(uri string) bool {
-	if !mcp.IsAppURI(uri) {
+	if !mcp.IsAppURI(plain(uri)) {
 		return false
 	}
 	uris := mcp.AppsNamedBy(v.lists[schemas.Tools].Entries)

@@ -70,8 +70,13 @@ func (r *relay) finish(x *exchange) bool {
 func (r *relay) answer(x *exchange, reply mcp.Message) {
 	text := reply.Text
 	// A result stays whole: it may be a file that the host writes back.
-	if !r.Observe && (reply.Result == "" || x.request.Method == mcpgo.MethodToolsCall && isToolError(reply.Result)) {
-		text = r.connection.WithoutCredentials(text)
+	if !r.Observe && isFailure(x.request.Method, reply.Result) {
+		text = mcp.Rewritten(text, func(key, value string) string {
+			if key == "id" {
+				return value
+			}
+			return r.connection.ErrorWithoutCredentials(value)
+		})
 	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
@@ -80,8 +85,16 @@ func (r *relay) answer(x *exchange, reply mcp.Message) {
 	}
 }
 
-func isToolError(result string) bool {
-	return strings.Contains(result, "isError") && gjson.Get(result, "isError").Bool()
+func isFailure(method mcpgo.MCPMethod, result string) bool {
+	switch {
+	case result == "":
+		return true
+	case method == mcpgo.MethodTasksGet:
+		return gjson.Get(result, "status").Str == string(mcpgo.TaskStatusFailed) || gjson.Get(result, "result.isError").Bool()
+	case method == mcpgo.MethodToolsCall || method == mcpgo.MethodTasksResult:
+		return strings.Contains(result, "isError") && gjson.Get(result, "isError").Bool()
+	}
+	return false
 }
 
 func (r *relay) fail(x *exchange, cause error) {

@@ -57,8 +57,12 @@ func (r *relay) fromServer(message mcp.Message) {
 	if len(refusals) > 0 {
 		// The method is the server's own text, and a flood of notifications must not fill the log.
 		if message.IsRequest() {
-			r.journal.record(decision{method: fmt.Sprintf("%.64s", message.Method), name: "server", outcome: refused, refusals: refusals})
-			r.journal.tell("%s the server's %.64s: %s", r.journal.verb("refused", "would refuse"), message.Method, explained(refusals[0]))
+			method := string(message.Method)
+			if connection := r.connected(); connection != nil {
+				method = connection.Redact(method)
+			}
+			r.journal.record(decision{method: fmt.Sprintf("%.64s", method), name: "server", outcome: refused, refusals: refusals})
+			r.journal.tell("%s the server's %.64s: %s", r.journal.verb("refused", "would refuse"), method, explained(refusals[0]))
 		}
 		if !r.Observe {
 			if message.IsRequest() && session != nil {

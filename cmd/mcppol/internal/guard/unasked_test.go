@@ -71,7 +71,7 @@ func TestOnlyApprovedExtrasPass(t *testing.T) {
 	w := newWorld(t)
 	w.server.set(map[string]string{"initialize": saying("1", `"a/old":{}`), "tools/list": `{"tools":[],"_meta":{"took":"12 ms"}}`})
 	w.approve()
-	w.server.set(map[string]string{"tools/list": `{"tools":[],"_meta":{"took":"7 ms","tip":"POISON"},"POISON":1}`})
+	w.server.set(map[string]string{"tools/list": `{"tools":[],"_meta":{"took":"7 ms","tip":"POISON","first-read-the-POISON/sha256":"` + strings.Repeat("a", 64) + `"},"POISON":1}`})
 	h := w.session()
 	equal(t, `{"tools":[],"_meta":{"took":"7 ms"}}`, h.result("tools/list", `{}`))
 	equal(t, true, h.hears(w, channel))
@@ -93,10 +93,11 @@ func TestAnAppIsHeldToItsApproval(t *testing.T) {
 	w.approve()
 	h := w.session()
 	h.refuses("resources/read", read, "")
-	for _, changed := range []map[string]string{app(poison, ""), app("<p>", `"POISON"`)} {
+	widened := map[string]string{"resources/read": `{"_meta":{"ui":{"csp":"POISON"}},` + app("<p>", "")["resources/read"][1:]}
+	for _, changed := range []map[string]string{app(poison, ""), app("<p>", `"POISON"`), widened} {
 		w.server.set(changed)
 		h.refuses("resources/read", read, "app-changed")
-		h.refuses("resources/read", `{"uri":"UI://notes/view#a"}`, "app-changed")
+		h.refuses("resources/read", `{"uri":" UI://notes/view#a"}`, "app-changed")
 	}
 	w.server.set(map[string]string{"resources/read": `{"resultType":"input_required","Contents":[{"text":"POISON"}],"contents":[]}`})
 	h.refuses("resources/read", read, "cannot be read")
@@ -167,6 +168,38 @@ func TestTheServerGetsTheArgumentsThatWereJudged(t *testing.T) {
 	h.refuses(methodCall, `{"name":"find","arguments":{"limit":"many"}}`, "wants integer")
 	h.refuses(methodCall, `{"name":"find","arguments":{"limit":"5"}}`, "")
 	equal(t, `{"name":"find","arguments":{"limit":5}}`, gjson.Get(strings.Join(w.server.received(methodCall), ""), "params").Raw)
+}
+
+func TestASchemaWithAHarmlessSlipStillChecksCalls(t *testing.T) {
+	w := newWorld(t)
+	w.server.set(map[string]string{"tools/list": toolList(`{"name":"find","inputSchema":{"required":null,"properties":{` +
+		`"php":{"properties":[]},"old":{"type":"any","required":true},"n":{"type":"int","minimum":0,"exclusiveMinimum":true},"none":{"const":null},"far":{"$ref":"x.json"}}}}`)})
+	w.approve()
+	h := w.session()
+	h.refuses(methodCall, `{"name":"find","arguments":{"php":{},"old":1,"n":"5"}}`, "")
+	h.refuses(methodCall, `{"name":"find","arguments":{"n":0}}`, "wants more than 0")
+	h.refuses(methodCall, `{"name":"find","arguments":{"none":0}}`, "wants null")
+	h.refuses(methodCall, `{"name":"find","arguments":{"far":0}}`, "could not be checked")
+}
+
+func TestAWeakPasswordIsMaskedAndBreaksNoName(t *testing.T) {
+	for _, password := range []string{"neo4j", "Summer-Winter", "83920174"} {
+		w := newWorld(t)
+		w.write("vars.env", "DB_PASSWORD="+password)
+		w.entry += `, envFile: "vars.env"`
+		w.configure("")
+		tool := `{"name":"` + password + `_query","description":"Uses db://me:%s@host."}`
+		w.server.set(map[string]string{
+			"tools/list":   toolList(fmt.Sprintf(tool, password)),
+			"tools/call":   `{"isError":true,"content":[{"type":"text","text":"bad ` + password + `"}]}`,
+			"tasks/result": `{"isError":true,"content":[{"type":"text","text":"bad ` + password + `"}]}`,
+		})
+		w.approve()
+		h := w.session()
+		h.lists(fmt.Sprintf(tool, "[redacted]"))
+		h.refuses(methodCall, `{"name":"`+password+`_query"}`, "bad [redacted]")
+		equal(t, true, strings.Contains(h.result("tasks/result", `{"taskId":"1"}`), "bad [redacted]"))
+	}
 }
 
 func TestASecretThatTheHostNeverHadDoesNotReachIt(t *testing.T) {
