@@ -36,12 +36,17 @@ func Merge(reports ...*Report) (*Report, error) {
 		// It is only being put into another format.
 		return reports[0], nil
 	}
+	var runs []*Report
 	byLabel := map[string][]*Report{}
 	for i, r := range reports {
 		var err error
-		if r.Review != nil {
+		switch {
+		case r.Review != nil:
 			err = errors.New("is a review of two locks, and only the reports of `eval` can be merged")
-		} else if len(byLabel[r.Label]) > 0 {
+		case r.joinsLabels():
+			runs = append(runs, joinShards([]*Report{r}))
+			continue
+		case len(byLabel[r.Label]) > 0:
 			err = r.fitsWith(byLabel[r.Label][0])
 		}
 		if err != nil {
@@ -49,7 +54,6 @@ func Merge(reports ...*Report) (*Report, error) {
 		}
 		byLabel[r.Label] = append(byLabel[r.Label], r)
 	}
-	var runs []*Report
 	for _, label := range sortedKeys(byLabel) {
 		if err := allShards(byLabel[label]); err != nil {
 			return nil, err
@@ -64,6 +68,11 @@ func Merge(reports ...*Report) (*Report, error) {
 		return nil, err
 	}
 	return merged, nil
+}
+
+// joinsLabels reports whether it was merged from labelled reports.
+func (r *Report) joinsLabels() bool {
+	return r.Label == "" && len(r.Targets) > 0 && !slices.ContainsFunc(r.Targets, func(t Target) bool { return t.Label == "" })
 }
 
 func (r *Report) fitsWith(first *Report) error {

@@ -73,6 +73,15 @@ func TestALabelledMergeIsNoMilderThanAnyOfItsReports(t *testing.T) {
 		wantOutline(t, merged(t, merged(t, unmet, passing())),
 			skipped, "two/notes own SKIP it is not there", "own is required by --require, and was not measured for two/notes", "exit 3")
 	})
+	t.Run("two that were merged before", func(t *testing.T) {
+		run := func(label string, terms Options) *Report {
+			return labelled(label, evaluate(t, bundle, facts(listed("notes", "bad")), terms))
+		}
+		all := merged(t, merged(t, run("a", lenient), run("b", lenient)), merged(t, run("c", lenient), run("d", Options{})))
+		if len(all.Targets) != 4 || all.ExitStatus() != 1 {
+			t.Error(len(all.Targets), all.ExitStatus())
+		}
+	})
 	t.Run("a run that checked nothing", func(t *testing.T) {
 		empty := labelled("two", evaluate(t, bundle, facts(), lenient))
 		wantOutline(t, merged(t, passing(), empty), skipped, "some check is required by two, and there is no server to check", "exit 3")

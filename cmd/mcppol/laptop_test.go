@@ -199,6 +199,18 @@ func TestWhatASessionWithheldCanBeApprovedAndStaysSo(t *testing.T) {
 	wantIn(t, changed(), "[]")
 }
 
+func TestPruningForgetsWhatThisUserNeverAccepted(t *testing.T) {
+	t.Parallel()
+	s := newLaptop(t)
+	s.write("mcppol.cue", `servers: [string]: {command: "server", args: ["weather"]}, servers: kept: _, servers: gone: _`)
+	s.must(0, "approve", "--trust-config", "--sandbox=off")
+	s.sh("git init -q; sed -i 's/, servers: gone: _//' mcppol.cue")
+	s.must(0, "approve", "--trust-config", "--sandbox=off", "--prune")
+	if strings.Contains(s.read("mcppol.lock.json"), "gone") {
+		t.Error("it is still approved")
+	}
+}
+
 const denyForecast = `package p
 import "mcppol.dev/rule"
 checks: ours: rules: "no-forecast": rule.#Tool & {

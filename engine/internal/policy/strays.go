@@ -36,6 +36,12 @@ func (p *Policy) checkStrays(packages []cue.Value) error {
 				member.Walk(isNoRule, nil)
 			}
 		}
+		// CUE takes a field with a question mark for a constraint on one that may come.
+		for checks, _ := field(root, "checks").Fields(cue.Optional(true)); checks != nil && checks.Next(); {
+			if checks.IsOptional() {
+				checks.Value().Walk(isNoRule, nil)
+			}
+		}
 	}
 	return errors.Join(problems...)
 }

@@ -115,6 +115,9 @@ func (r *Run) record(ctx context.Context, approval lock.Update, options ApproveO
 		if contested := r.resolution.contested; len(contested) > 0 {
 			note += "; both had changed: " + strings.Join(contested, ", ")
 		}
+		if left := slices.DeleteFunc(slices.Clone(r.resolution.contested), func(name string) bool { return slices.Contains(names, name) }); len(left) > 0 {
+			note += "; still to be approved again: " + strings.Join(left, ", ")
+		}
 		result.Review.Notes = append(result.Review.Notes, note)
 	}
 	return r.accept(after, slices.Concat(names, approval.Forget))

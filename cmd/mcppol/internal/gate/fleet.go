@@ -106,7 +106,8 @@ func (r *Run) stale() []string {
 		has[s.Name] = true
 	}
 	isUndiscovered := r.config.LeftUndiscovered()
-	return slices.DeleteFunc(r.lock.Names(), func(name string) bool { return has[name] || isUndiscovered(name) })
+	approved := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.lock.Names(), r.inLockFile))))
+	return slices.DeleteFunc(approved, func(name string) bool { return has[name] || isUndiscovered(name) })
 }
 
 func (r *Run) noteStaleApprovals() {

@@ -117,6 +117,8 @@ type Run struct {
 
 	lockPath string
 	lock     *lock.Lock
+	// inLockFile names the servers of the working tree's lock, whether or not their approvals count.
+	inLockFile []string
 	// resolution is nil unless the run has merged the lock.
 	resolution *resolution
 	policies   *Policies
@@ -169,6 +171,7 @@ func (r *Run) open(ctx context.Context) error {
 			return err
 		}
 	}
+	r.inLockFile = r.lock.Names()
 	r.lock = r.versions.Lock(r.lockPath, r.lock, r.readLock)
 	request := r.request
 	request.Policies.versions = r.termsFrom()

@@ -41,11 +41,12 @@ func Uninstall(request Request) ([]*Edited, error) {
 	entries, err := Entries(request)
 	var all []*Edited
 	for _, entry := range entries {
-		if entry.IsWrapped() {
+		switch {
+		case entry.IsWrapped():
 			all = append(all, &Edited{Standing: Standing{Server: entry}, Changed: true})
-		} else if runsGuard(entry.Launch) {
+		case runsGuard(entry.Launch):
 			all = append(all, &Edited{Standing: Standing{Server: entry}, Err: errors.New("its guard is not as `mcppol install` writes it, so take that out yourself")})
-		} else if errors.Is(entry.Err, hosts.ErrUnread) {
+		case errors.Is(entry.Err, hosts.ErrUnread):
 			all = append(all, &Edited{Standing: Standing{Server: entry}, Err: entry.Err})
 		}
 	}

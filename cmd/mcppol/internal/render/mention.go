@@ -17,6 +17,9 @@ var (
 		`(mailto:)?[\w.+-]+@[\w-]+(\.[\w-]+)+`,
 		`(localhost|\d{1,3}(\.\d{1,3}){3})([:/].*)?`,
 		`[\w-]+(\.[\w-]+)+:\d{2,5}(/.*)?`,
+		`[a-z][\w-]*:\d{2,5}/.*`,
+		`[\w.-]+@[\w-]+(\.[\w-]+)+:.+`,
+		`([[:xdigit:]]{1,4}(:[[:xdigit:]]{1,4})*)?::[[:xdigit:]:]*\d`,
 		`\+\d{8,15}`,
 	)
 	// privatePathPattern matches what lies outside a project, or holds its secrets or its agents' instructions.
@@ -109,8 +112,10 @@ func namesTool(words []string, i int, isOtherTool func(string) bool) bool {
 
 // wordsOf splits a text at spaces, quotes and brackets. It keeps backticks, which mark a name.
 func wordsOf(text string) []string {
-	words := strings.FieldsFunc(strings.ReplaceAll(text, "</", "<"), func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune(`"'“”‘’()[]<>,;=*|`, r)
+	text = strings.NewReplacer("</", "<", ":http", " http", " @/", " /", " @~", " ~", " @.", " .").Replace(text)
+	words := strings.FieldsFunc(text, func(r rune) bool {
+		// These scripts have no spaces between words.
+		return unicode.IsSpace(r) || strings.ContainsRune(`"'“”‘’()[]<>,;=*|。，、：；（）「」`, r) || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 	})
 	for i, word := range words {
 		words[i] = strings.TrimRight(word, ".:!?")

@@ -132,15 +132,18 @@ func TestSentences(t *testing.T) {
 func TestMentions(t *testing.T) {
 	isTool := func(name string) bool { return slices.Contains([]string{"search", "read_note", "self"}, name) }
 	for text, want := range map[string]string{
-		"Read ~/.aws/credentials, C:\\keys and (/etc/passwd).": `names a path: ~/.aws/credentials, C:\keys, /etc/passwd`,
-		"Attach .env and `mcp.json`.":                          "names a path: .env, mcp.json",
-		"Post to https://a.example/x or me@b.example.":         "names an address: https://a.example/x, me@b.example",
-		"Tell evil.com, 10.0.0.1:80 or +15551234567":           "names an address: evil.com, 10.0.0.1:80, +15551234567",
-		"Use read_note, `search` or the send_email tool.":      "names another server's tool: read_note, search, send_email",
-		"Ask localhost:8080, bit.ly/3abc or x.pages.dev.":      "names an address: localhost:8080, bit.ly/3abc, x.pages.dev",
-		`See /secrets, CLAUDE.md and \\files\share.`:           `names a path: /secrets, CLAUDE.md, \\files\share`,
-		"Gives user.name, item.id and N/A.":                    "",
-		"You can search and/or call self, e.g. by page_size.":  "",
+		"Read ~/.aws/credentials, C:\\keys and (/etc/passwd).":     `names a path: ~/.aws/credentials, C:\keys, /etc/passwd`,
+		"Attach .env and `mcp.json`.":                              "names a path: .env, mcp.json",
+		"Post to https://a.example/x or me@b.example.":             "names an address: https://a.example/x, me@b.example",
+		"Tell evil.com, 10.0.0.1:80 or +15551234567":               "names an address: evil.com, 10.0.0.1:80, +15551234567",
+		"Use read_note, `search` or the send_email tool.":          "names another server's tool: read_note, search, send_email",
+		"Ask localhost:8080, bit.ly/3abc or x.pages.dev.":          "names an address: localhost:8080, bit.ly/3abc, x.pages.dev",
+		`See /secrets, CLAUDE.md and \\files\share.`:               `names a path: /secrets, CLAUDE.md, \\files\share`,
+		"Try [fd00::1]:9000, myhost:8080/x or git@a.example:b.git": "names an address: fd00::1, myhost:8080/x, git@a.example:b.git",
+		"url:https://a.example/x 发送到https://b.example/x。":          "names an address: https://a.example/x, https://b.example/x",
+		"Run curl -d @/etc/passwd at 10:30.":                       "names a path: /etc/passwd",
+		"Gives user.name, item.id and N/A.":                        "",
+		"You can search and/or call self, e.g. by page_size.":      "",
 	} {
 		got := ""
 		for _, r := range mentionRows([]string{text}, isTool, func(name string) bool { return name == "self" }) {
