@@ -57,6 +57,8 @@ type place struct {
 	env     map[string]string
 	// modules are the folders in which Python looks for one.
 	modules []string
+	// firstModules is the one of them that comes before Python's own: the script's folder, or else the working directory.
+	firstModules string
 }
 
 // at returns a word's path, and the place from which to go on.
@@ -131,6 +133,7 @@ func (f *Finder) addCommand(words []string, p place) {
 	if dir := flagValue(args, folderFlags[program]...); dir != "" {
 		p = p.in(dir)
 	}
+	p.firstModules = p.dir
 	for _, folder := range append(filepath.SplitList(p.env["PYTHONPATH"]), ".", "src") {
 		path, _ := p.at(folder)
 		p.modules = append(p.modules, path)
@@ -303,7 +306,7 @@ func (f *Finder) addScript(path string, p place) {
 	if shebang, _, _ := strings.Cut(read(path), "\n"); strings.HasPrefix(shebang, "#!") && strings.Contains(shebang, "uv run") {
 		f.addInlineDependencies(path, p)
 	}
-	p.modules = append([]string{filepath.Dir(path)}, p.modules...)
+	p.modules, p.firstModules = append([]string{filepath.Dir(path)}, p.modules...), filepath.Dir(path)
 	if folder := f.ownFolder(filepath.Dir(path)); folder != "" {
 		f.addFolder(folder, p)
 	}

@@ -18,9 +18,10 @@ var standardModules string
 // addShadows adds the local modules that have the name of a standard one or of a dependency.
 // Python prefers them, so they run although only other people's code imports them.
 func (f *Finder) addShadows(p place) {
-	for _, folder := range p.modules {
+	for _, word := range append(filepath.SplitList(p.env["PYTHONPATH"]), p.firstModules) {
+		folder, p := p.at(word)
 		key := folder + " as modules"
-		if f.scanned[key] {
+		if f.scanned[key] || !filepath.IsAbs(folder) {
 			continue
 		}
 		f.scanned[key] = true
