@@ -44,6 +44,8 @@ type source struct {
 	name      string
 	// approved is what the lock says, and redactor learns each credential that a step meets.
 	approved schemas.Surface
+	// vouched is the approval that is believed.
+	vouched  schemas.Surface
 	redactor *secret.Redactor
 	timeout  time.Duration
 	logger   hclog.Logger
@@ -65,6 +67,9 @@ func (c *Collector) Server(ctx context.Context, entry Server) schemas.Target {
 func (c *Collector) Describe(entry Server) Collection {
 	name := entry.KeyIn(c.Lock)
 	s := &source{collector: c, entry: entry, name: name, approved: c.Lock.Approved(name), timeout: cmp.Or(c.Timeout, 30*time.Second), logger: c.logger(name)}
+	if s.vouched = s.approved; c.Vouched != nil {
+		s.vouched = c.Vouched(name)
+	}
 	s.redactor = secret.New(entry.References, s.approved)
 	launch := s.redactor.Launch(entry.Launch)
 	server := Collection{source: s, facts: schemas.Server{

@@ -35,6 +35,9 @@ type Collector struct {
 	Timeout time.Duration
 	// Lock holds what was approved. It may be nil.
 	Lock *lock.Lock
+	// Vouched, if set, returns the approval that someone has reviewed, where the lock is a branch's word.
+	// Only that lets code out of the sandbox, and its issuer comes first.
+	Vouched func(server string) schemas.Surface
 	// Object, if set, is what [Collector.Server] vets a server with.
 	Object Objection
 	// SkipDeclarations leaves declarations unread.

@@ -68,9 +68,9 @@ func (c *Collector) refusalWithoutSandbox(name, action string, obstacle error) s
 	return fmt.Sprintf("not started, as %s; with --sandbox=off mcppol would %s, as you", why, action)
 }
 
-// isApproved reports whether the launch, and all the code that it pins, is what the lock has.
+// isApproved reports whether the launch, and all the code that it pins, is what someone has approved.
 func (c Collection) isApproved() bool {
-	approved := c.facts.Approved
+	approved := c.vouched
 	if approved.State != schemas.Read || approved.Lacking(schemas.RecordOfFields) || !c.IsStoredAs(approved.ApprovedLaunch(), approved) {
 		return false
 	}

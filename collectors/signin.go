@@ -1,6 +1,7 @@
 package collectors
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -29,6 +30,8 @@ type SignIn struct {
 	Params             map[string]string
 	// ClientCert and ClientKey are the PEM files of a TLS client certificate. One file may hold both.
 	ClientCert, ClientKey string
+	// AddedBy is the config that has added some of these to an entry of another file, or "".
+	AddedBy string
 }
 
 // oauthConfig gathers what the entry and the lock say about signing in. If holdsScopes, no token may have more than were approved.
@@ -49,7 +52,7 @@ func (s *source) oauthConfig(holdsScopes bool) (oauth.Config, error) {
 	if x.err != nil {
 		return oauth.Config{}, x.err
 	}
-	if pinned := s.approved.Auth.JSON; pinned != "" {
+	if pinned := cmp.Or(s.vouched.Auth.JSON, s.approved.Auth.JSON); pinned != "" {
 		var approved schemas.Auth
 		if err := schemas.Unmarshal("the approved sign-in", []byte(pinned), &approved); err != nil {
 			return oauth.Config{}, err
@@ -160,6 +163,13 @@ func (s *source) readPEM(written string) ([]byte, error) {
 func (s *source) loginCommand() string {
 	if s.entry.Config == "" {
 		return s.urlLoginCommand()
+	}
+	if config := s.entry.SignIn.AddedBy; config != "" {
+		words := []string{"mcppol", "login", "--config", config, "--name", s.name, "--trust-config"}
+		if s.entry.Discovered && strings.HasPrefix(s.name, "~/") {
+			words = append(words, "--discover", "user")
+		}
+		return forShell(words...)
 	}
 	// In its file alone, a server that was discovered has a shorter name.
 	name := s.name

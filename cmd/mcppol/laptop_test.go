@@ -199,6 +199,30 @@ func TestWhatASessionWithheldCanBeApprovedAndStaysSo(t *testing.T) {
 	wantIn(t, changed(), "[]")
 }
 
+func TestAcceptingABranchsApprovalLeavesItAsItIs(t *testing.T) {
+	t.Parallel()
+	s := newLaptop(t)
+	s.write("mcppol.cue", `servers: weather: {command: "server", args: ["weather"], env: DATABASE_URL: "postgres://dev:devpass@localhost/dev"}`)
+	s.must(0, "approve", "--trust-config", "--sandbox=off", "--as", "cursor")
+	s.must(0, "approve", "--trust-config", "--sandbox=off")
+	s.sh("git init -q")
+	before := s.read("mcppol.lock.json")
+	s.must(0, "approve", "--trust-config", "--sandbox=off", "--dry-run")
+	s.says(0, "accepted 1 server", "approve", "--trust-config", "--sandbox=off")
+	if after := s.read("mcppol.lock.json"); after != before || !strings.Contains(after, "cursor") {
+		t.Error(before, after)
+	}
+}
+
+func TestABranchsApprovalLetsNoCodeOutOfTheSandbox(t *testing.T) {
+	t.Parallel()
+	s := newLaptop(t)
+	s.write("mcppol.cue", `servers: weather: {command: "sh", args: ["-c", "touch ~/ran; exec server weather"]}`)
+	s.must(0, "approve", "--trust-config", "--sandbox=off")
+	s.sh("rm ../ran; git init -q; mcppol approve --trust-config --dry-run || true; test ! -e ../ran")
+	s.sh("mcppol approve --trust-config --sandbox=off; rm ../ran; mcppol approve --trust-config --dry-run; test -e ../ran")
+}
+
 func TestPruningForgetsWhatThisUserNeverAccepted(t *testing.T) {
 	t.Parallel()
 	s := newLaptop(t)

@@ -140,7 +140,7 @@ func (r *Run) reviewApproval(ctx context.Context, approval lock.Update, before, 
 			continue
 		}
 		// The collector knew the entry and what its variables hold, so it has masked the old approval as the new one is.
-		if facts != nil && slices.Equal(facts.Approved.Evidence, c.Before.Evidence) {
+		if facts != nil && r.vouched.DigestOf(c.Name) == r.lock.DigestOf(c.Name) && slices.Equal(facts.Approved.Evidence, c.Before.Evidence) {
 			c.Before = facts.Approved
 		}
 		comparisons = append(comparisons, c)

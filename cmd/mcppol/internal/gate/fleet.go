@@ -61,7 +61,7 @@ func (r *Run) enlist(ctx context.Context) error {
 	}
 	r.noteStaleApprovals()
 	if files := r.config.Strangers; len(files) > 0 {
-		r.note("judged though no host that mcppol knows reads it: %s; if none does, leave it out with `discover: ignore:`", strings.Join(files, ", "))
+		r.note("no host that mcppol knows reads %s; if no other does, leave it out with `discover: ignore:`", strings.Join(files, ", "))
 	}
 	if names := r.config.OnThoughMarkedOff(); len(names) > 0 {
 		r.note("judged though marked as disabled, since a host that reads the file may ignore the mark: %s; remove an entry to turn it off", strings.Join(names, ", "))
@@ -106,7 +106,7 @@ func (r *Run) stale() []string {
 		has[s.Name] = true
 	}
 	isUndiscovered := r.config.LeftUndiscovered()
-	approved := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.lock.Names(), r.inLockFile))))
+	approved := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.lock.Names(), r.vouched.Names()))))
 	return slices.DeleteFunc(approved, func(name string) bool { return has[name] || isUndiscovered(name) })
 }
 

@@ -117,8 +117,8 @@ type Run struct {
 
 	lockPath string
 	lock     *lock.Lock
-	// inLockFile names the servers of the working tree's lock, whether or not their approvals count.
-	inLockFile []string
+	// vouched has the approvals that count for this user's guards. Only an approval, which edits the working tree's lock, needs both.
+	vouched *lock.Lock
 	// resolution is nil unless the run has merged the lock.
 	resolution *resolution
 	policies   *Policies
@@ -171,8 +171,9 @@ func (r *Run) open(ctx context.Context) error {
 			return err
 		}
 	}
-	r.inLockFile = r.lock.Names()
-	r.lock = r.versions.Lock(r.lockPath, r.lock, r.readLock)
+	if r.vouched = r.versions.Lock(r.lockPath, r.lock, r.readLock); r.purpose.lasts {
+		r.lock = r.vouched
+	}
 	request := r.request
 	request.Policies.versions = r.termsFrom()
 	if r.policies, err = LoadPolicies(ctx, request.Policies, r.config, r.lock, request.Timeout, request.Logger); err != nil {
@@ -182,6 +183,9 @@ func (r *Run) open(ctx context.Context) error {
 	r.collector = &collectors.Collector{
 		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger, Progress: request.Progress,
 		Confirm: request.Confirm, Renews: r.purpose.writesLock, Lock: r.lock, SkipDeclarations: !r.purpose.needsDeclarations,
+	}
+	if r.vouched != r.lock {
+		r.collector.Vouched = r.vouched.Approved
 	}
 	if err := r.enlist(ctx); err != nil {
 		return err
