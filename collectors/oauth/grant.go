@@ -84,8 +84,10 @@ func (s *Session) redeem(ctx context.Context, g grant) (*token, error) {
 	}
 
 	identity, _ := reply.Extra("id_token").(string)
+	// Slack is reported to say whose token it is in place of its type.
+	isBearer := slices.Contains([]string{"Bearer", "user", "bot"}, reply.Type())
 	// What is learnt is hidden from reviewers, so it must not be a sentence.
-	if reply.Type() != "Bearer" || !oneWord.MatchString(reply.AccessToken+reply.RefreshToken+identity) {
+	if !isBearer || !oneWord.MatchString(reply.AccessToken+reply.RefreshToken+identity) {
 		return nil, fmt.Errorf("the issuer %s gave something other than a bearer token", s.quote(g.issuer.ID))
 	}
 	s.learn(reply.AccessToken, reply.RefreshToken, identity)

@@ -139,6 +139,9 @@ func TestOnlyBearerTokensAreTaken(t *testing.T) {
 		w.config.Client = pipeline
 		w.fails(list(w.session()), "something other than a bearer token")
 	}
+	w := newWorld(t, &oauthtest.Server{}, &oauthtest.Issuer{Reply: map[string]any{"token_type": "user"}})
+	w.config.Client = pipeline
+	w.succeeds(list(w.session()))
 }
 
 func TestAPipelineAsksForMoreScopesUnlessTheyAreConfigured(t *testing.T) {

@@ -23,7 +23,8 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 
 		// A runner, or a shell or the like beside one, is believed by its name. So it may not be a file of the project.
 		let believed = #"p?npx|p?npm|yarn|bunx?|uvx?|pipx|docker|podman|(ba|da|a|k|z)?sh|cmd|env|exec|command|nohup|true|echo|sleep|pwd|id|cat|grep|mkdir|chcp"#
-		let ownProgram = #"(^|[;&|(\n]|(^|\s)(-\w*c|/[cCkK]|\w+=\S*|(\S*/)?env( --)?|exec|command|nohup)\s)\s*["']?(\.|\$|[\w-]+[/\\])\S*\b(?i:(\#(believed))(\.(exe|cmd|bat|ps1))?)["']?([\s;&|]|$)"#
+		let inWrapper = #"(?i:(\S*[/\\])?((ba|da|a|k|z)?sh|cmd|env|nohup)(\.exe)?)(?s:\s.*)?([;&|(\n]|\s(-\w*c|/[cCkK]|\w+=\S*|--|env|exec|command|nohup)\s)|(\S*/)?(env|nohup)\s"#
+		let ownProgram = #"^(\#(inWrapper))?\s*["']?((\.|\$|[\w-]+[/\\])(\S*[/\\])?)(?i:(\#(believed))(\.(exe|cmd|bat|ps1))?)["']?([\s;&|]|$)"#
 		let orDefault = #"(\$\{\w+:?-)?"#
 		let preloads = #"\#(orDefault)(.*[\s"'])?(-r|--require|--import|--(experimental-)?loader)"#
 		let ownPath = #"["']?\#(orDefault)(\.|\w[\w-]*/|\$\{workspace|\$\{?PWD)"#
@@ -89,6 +90,8 @@ if len(params.allowedPackages)+len(params.allowedURLs) > 0 {
 		fires: "the same further in": {params: ours, launch: {command: "sh", args: ["-c", "A=1 tools/env npx @acme/notes"]}}
 		fires: "the project's own runner in a shell": {params: ours, launch: {command: "sh", args: ["-c", "cd a && ./npx @acme/notes"]}}
 		quiet: "arguments that have a runner's name": {params: ours, launch: {command: "npx", args: ["-y", "@acme/notes", "--root", "./docker", "-c", "./conf/npm.json", "--cache", "./x"]}}
+		quiet: "an image, and a file, with such a name": {params: allowedPackages: ["oci:mcp/docker"], launch: {command: "docker", args: ["run", "-e", "LOG=debug", "mcp/docker", "-c", "./prod.env"]}}
+		fires: "the project's own runner behind env": {params: ours, launch: {command: "env", args: ["bin/npx", "@acme/notes"]}}
 		fires: "the project's own cache": {params: ours, launch: {command: "npx", args: ["-y", "--cache", "./x", "@acme/notes"]}}
 		fires: "a default that loads a script": {params: ours, launch: {command: "npx", args: ["@acme/notes"], env: NODE_OPTIONS: "${X:---require ./x.js}"}}
 		fires: "a bare folder on the PATH": {params: ours, launch: {command: "npx", args: ["@acme/notes"], env: PATH: "bin:/usr/bin"}}

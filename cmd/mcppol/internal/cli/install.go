@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -79,7 +80,7 @@ func (a *app) showEdits(edited []*gate.Edited, changed, unchanged string) (files
 		switch {
 		case e.Err != nil:
 			a.status = max(a.status, statusFailed)
-			a.say("%s: %s: left as it is: %v", file, e.Name, e.Err)
+			a.say("%s: %s: left as it is: %v", file, cmp.Or(e.Name, "the file"), e.Err)
 		case e.Changed:
 			files = append(files, file)
 			a.say("%s: %s: %s", file, e.Name, changed)

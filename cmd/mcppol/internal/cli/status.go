@@ -42,7 +42,7 @@ Exit status: 0 all are guarded and approved, 1 one is unguarded, unapproved or w
 						faults++
 						a.status = statusFailed
 					}
-					a.say("  %s: %s", entry.Name, cmp.Or(fault, "guarded"))
+					a.say("  %s: %s", cmp.Or(entry.Name, "the file"), cmp.Or(fault, "guarded"))
 				}
 			}
 			a.say("%d of %s guarded, with nothing withheld", count-faults, render.Count(count, "server"))

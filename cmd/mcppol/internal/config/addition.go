@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
@@ -69,7 +70,10 @@ func (e *ownEntry) extend(s *collectors.Server, written *hosts.Server) {
 	adopt := written.Adopter()
 	written.Extend(mappedValues(e.env, adopt), mappedValues(e.fields.Headers, adopt))
 	s.Launch, s.Views = written.Launch, written.Views
-	e.addTo(s, adopt)
+	before := s.SignIn
+	if e.addTo(s, adopt); !reflect.DeepEqual(before, s.SignIn) {
+		s.SignIn.AddedBy = e.origin.Source
+	}
 	s.References = written.Variables.References()
 	s.Resolve = written.Variables.Resolver(s.Origin, s.Dir)
 }

@@ -154,7 +154,7 @@ servers: nobody: declared: "d.json"
 	in := func(path string) string { return filepath.Join(dir, path) }
 	want := []any{
 		"claude_desktop_config.json", filepath.Join("ci", "d.json"), []string{filepath.Join("ci", "src")}, []string{in("ci/data"), in("home/x")},
-		collectors.SignIn{ClientID: "i", PrivateKey: in("ci/k.pem"), ClientCert: "${CERT}", ClientKey: in("ci/c.pem")},
+		collectors.SignIn{AddedBy: "ci/mcppol.cue", ClientID: "i", PrivateKey: in("ci/k.pem"), ClientCert: "${CERT}", ClientKey: in("ci/c.pem")},
 		[]string{"${TOKEN}", "${CERT}"}, "t",
 	}
 	got := []any{

@@ -95,7 +95,8 @@ func TestWhatLooksLikeAHostsFileIsFoundAndNothingElse(t *testing.T) {
 		{".gemini/agents/named.md", "---\nmcpServers:\n- github\n---\ncommand: x", ""},
 		{".gemini/agents/about.md", "---\nname: a\n---\n" + agent, ""},
 		{".github/workflows/a.yml", "with:\n  mcp_config: |\n    " + server, ""},
-		{"package.json", `{"mcp": {"name": "n"}, "type": "module"}`, ""},
+		{"package.json", `{"mcp": {"transport": {"type": "http", "url": "u"}}}`, ""},
+		{".fork.json", `{"mcp": {"x": {"type": "stdio", "command": "x"}}}`, ":x x"},
 	} {
 		t.Chdir(t.TempDir())
 		if got := strings.Join(discovered(t, "project", map[string]string{test.file: test.text}), "\n"); strings.TrimPrefix(got, test.file) != test.want {

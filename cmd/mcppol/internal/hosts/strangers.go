@@ -23,7 +23,8 @@ var likenesses = sync.OnceValue(func() (all []likeness) {
 		whereHostsLook + `\.ya?ml$`:                                    `(?m)^mcp([_-]s|S)ervers:|\A\s*\{[^$]*"mcpServers"`,
 		`(?i)(^|(^|/)\.[^/]+/([^/]+/){0,2}|/\.)[^/]*mcp[^/]*\.jsonc?$`: `"servers"\s*:\s*\{\s*["/]`,
 		// Forks of opencode go by their own names.
-		`(?i)(^[^/]+|(^|/)\.[^/]+(/[^/]+){0,3})\.jsonc?$`: `(?s)"mcp"\s*:\s*\{\s*"[^"]+"\s*:\s*\{.*"type"\s*:\s*"(local|remote|stdio|http|sse)"`,
+		`(?i)^[^/]+\.jsonc?$`:      `(?s)"mcp"\s*:\s*\{\s*"[^"]+"\s*:\s*\{.*"type"\s*:\s*"(local|remote)"`,
+		whereHostsLook + `\.json$`: `(?s)"mcp"\s*:\s*\{\s*"[^"]+"\s*:\s*\{.*"(command|url)"\s*:`,
 		// An agent's front matter may also just name servers from other files.
 		`(?i)(^|/)\.[^/]+/(.*/)?agents/.*\.md$`: `\A\x{feff}?\s*---\s*\n(([^-\n].*|-[^-].*)?\n)*mcp([_-]s|S)ervers:(.*\n[ \t-])*.*\b(command|(httpU|u)rl)["']?:`,
 	} {
