@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
 	"mcppol.dev/mcppol/collectors/internal/lazy"
@@ -13,12 +14,13 @@ import (
 // These find imports as they are usually written. One that is found in a comment only pins a file too many.
 var (
 	javaScriptImport = lazy.Regexp(`(?:\brequire\s*\(|\bimport\s*\(?|\bfrom)\s*["'\x60]([^"'\x60\n]+)["'\x60]`)
-	besideScript     = lazy.Regexp(`(?:__dirname|import\.meta\.dirname)\s*[,+]\s*["']([^"'\n]+)["']`)
-	pythonImport     = lazy.Regexp(`(?m)(?:^|;)[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+import[ \t]*(\w*)|import[ \t]+([\w., \t]+))`)
-	// shellScript finds a script's path, less a variable or a command that gives its folder.
-	shellScript = lazy.Regexp(`(?:\$\w+/|[)}]"?/)?([\w./-]+\.\w+)`)
-	goModule    = lazy.Regexp(`(?m)^module[ \t]+(\S+)`)
-	goImport    = lazy.Regexp(`"([\w./~-]+)"`)
+	besideScript     = lazy.Regexp(`(?:__dirname|import\.meta\.dirname)((?:\s*[,+]\s*["'][^"'\n]+["'])+)`)
+	quoted           = lazy.Regexp(`["']([^"'\n]+)["']`)
+	pythonImport     = lazy.Regexp(`(?m)(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*|[\w, \t]*)|import[ \t]+([\w., \t]+))`)
+	pythonComment    = lazy.Regexp(`(?m)(^|\s)#.*`)
+	pythonPathChange = lazy.Regexp(`sys\.path\.(?:insert|append)\(.*`)
+	goModule         = lazy.Regexp(`(?m)^module[ \t]+(\S+)`)
+	goImport         = lazy.Regexp(`"([\w./~-]+)"`)
 )
 
 // followImports adds the local files that a script imports, wherever they stand.
@@ -35,25 +37,9 @@ func (f *Finder) followImports(path string, p place) {
 	case javaScript:
 		f.followJavaScript(read(path), filepath.Dir(path), p)
 	case python:
-		f.followPython(read(path), p)
+		f.followPython(read(path), filepath.Dir(path), p)
 	case golang:
 		f.followGo(path, p)
-	}
-}
-
-// followShell adds each script that a shell's script names, from where that runs or where it stands.
-func (f *Finder) followShell(path string, p place) {
-	f.noteFetches(read(path), filepath.Base(path), Found{Path: p.dir, IsFixed: p.isFixed})
-	f.addNamedScripts(path, p)
-}
-
-func (f *Finder) addNamedScripts(path string, p place) {
-	for _, found := range shellScript().FindAllStringSubmatch(read(path), -1) {
-		for _, folder := range []string{p.dir, filepath.Dir(path)} {
-			if named := filepath.Join(folder, found[1]); folder != "" && languageOf(named) != nil && isFile(named) {
-				f.addScript(named, p)
-			}
-		}
 	}
 }
 
@@ -69,15 +55,20 @@ func (f *Finder) followJavaScript(text, folder string, p place) {
 		switch name := found[1]; name[0] {
 		case '.':
 			f.addResolved(filepath.Join(folder, name), p)
+			// The rest of such a name is computed, so it may be any file there.
+			if start, _, _ := strings.Cut(name, "${"); strings.HasSuffix(start, "/") && isFolder(filepath.Join(folder, start)) && !f.isShared(filepath.Join(folder, start)) {
+				f.addFolder(filepath.Join(folder, start), p)
+			}
 		case '#':
-			f.addMapped(folder, p)
+			f.addMapped("imports", folder, p)
 		default:
+			f.addAliased(name, folder, p)
 			f.addNamedPackage(name, folder, p)
 		}
 	}
 	for _, found := range besideScript().FindAllStringSubmatch(text, -1) {
-		if languageOf(found[1]) != nil {
-			f.addResolved(filepath.Join(folder, found[1]), p)
+		if path := pathOfQuoted(found[1]); languageOf(path) != nil {
+			f.addResolved(filepath.Join(folder, path), p)
 		}
 	}
 }
@@ -88,13 +79,43 @@ func (f *Finder) addResolved(path string, p place) {
 	}
 }
 
-// addMapped adds all that the `imports` of the package around a folder lead to.
-func (f *Finder) addMapped(folder string, p place) {
+// addAliased adds what a name stands for by the nearest tsconfig.json, or as that of the package itself.
+func (f *Finder) addAliased(name, folder string, p place) {
+	key := filepath.Join(folder, name) + " as an alias"
+	if f.scanned[key] {
+		return
+	}
+	f.scanned[key] = true
+	if own := f.nearest(folder, "package.json"); own != "" && gjson.Get(read(filepath.Join(own, "package.json")), "name").Str == packageName().FindString(name) {
+		f.addMapped("exports", folder, p)
+	}
+	project := f.nearest(folder, "tsconfig.json")
+	if project == "" {
+		return
+	}
+	settings, _ := hujson.Standardize([]byte(read(filepath.Join(project, "tsconfig.json")) + "\n")) // A broken one has no aliases.
+	options := gjson.GetBytes(settings, "compilerOptions")
+	base := filepath.Join(project, options.Get("baseUrl").Str)
+	if options.Get("baseUrl").Exists() {
+		f.addResolved(filepath.Join(base, name), p)
+	}
+	for alias, targets := range options.Get("paths").ForEach {
+		start, _, isWild := strings.Cut(alias.Str, "*")
+		if rest, begins := strings.CutPrefix(name, start); begins && (isWild || rest == "") {
+			for _, target := range targets.Array() {
+				f.addResolved(filepath.Join(base, strings.Replace(target.Str, "*", rest, 1)), p)
+			}
+		}
+	}
+}
+
+// addMapped adds all that the `imports` or `exports` of the package around a folder lead to.
+func (f *Finder) addMapped(member, folder string, p place) {
 	project := f.nearest(folder, "package.json")
 	if project == "" {
 		return
 	}
-	targets := gjson.Get(read(filepath.Join(project, "package.json")), "imports").Raw
+	targets := gjson.Get(read(filepath.Join(project, "package.json")), member).Raw
 	for _, target := range mappedPath().FindAllStringSubmatch(targets, -1) {
 		paths, _ := filepath.Glob(filepath.Join(project, target[1]))
 		for _, path := range paths {
@@ -145,14 +166,34 @@ func resolveImport(path string) string {
 	return ""
 }
 
-func (f *Finder) followPython(text string, p place) {
-	for _, found := range pythonImport().FindAllStringSubmatch(text, -1) {
-		// What is imported from a package may be a module too.
-		for module := range strings.SplitSeq(found[1]+"."+found[2]+","+found[3], ",") {
-			name, _, _ := strings.Cut(strings.TrimSpace(module), " ")
-			f.addModule(name, p)
+// followPython takes the folder from which relative imports start.
+func (f *Finder) followPython(text, folder string, p place) {
+	text = pythonComment().ReplaceAllString(text, "")
+	// How far up such a line goes is written in too many ways, so each of the nearest folders is tried.
+	for _, change := range pythonPathChange().FindAllString(text, -1) {
+		for _, up := range []string{".", "..", "../.."} {
+			p.modules = append(slices.Clip(p.modules), filepath.Join(folder, up, pathOfQuoted(strings.ReplaceAll(change, "..", "."))))
 		}
 	}
+	for _, found := range pythonImport().FindAllStringSubmatch(text, -1) {
+		from, parent := p, strings.TrimLeft(found[1], ".")
+		if dots := len(found[1]) - len(parent); dots > 0 {
+			from.modules = []string{filepath.Join(folder, strings.Repeat("../", dots-1))}
+		}
+		// What is imported from a package may be a module too.
+		for imported := range strings.SplitSeq(strings.TrimPrefix(found[2], "(")+found[3], ",") {
+			name, _, _ := strings.Cut(strings.TrimSpace(imported), " ")
+			f.addModule(strings.TrimPrefix(parent+"."+name, "."), from)
+		}
+	}
+}
+
+// pathOfQuoted joins the strings in a piece of code.
+func pathOfQuoted(code string) (path string) {
+	for _, part := range quoted().FindAllStringSubmatch(code, -1) {
+		path = filepath.Join(path, part[1])
+	}
+	return path
 }
 
 // addModule adds the whole top package of a Python module, if that is a local one. A folder without Python files is only a namespace.

@@ -132,11 +132,26 @@ func (f *Finder) addLockFiles(names []string, from string, p place) bool {
 	folder := f.nearest(from, names...)
 	for _, name := range names {
 		if path := filepath.Join(folder, name); folder != "" && isFile(path) {
-			f.add(path, p)
+			f.addLockFile(path, p)
 		}
 	}
 	return folder != ""
 }
+
+// addLockFile adds one, and those that a list of requirements takes in.
+func (f *Finder) addLockFile(path string, p place) {
+	f.add(path, p)
+	if key := path + " as requirements"; filepath.Ext(path) == ".txt" && !f.scanned[key] {
+		f.scanned[key] = true
+		for _, found := range otherRequirements().FindAllStringSubmatch(read(path), -1) {
+			if other := filepath.Join(filepath.Dir(path), found[1]); isFile(other) {
+				f.addLockFile(other, p)
+			}
+		}
+	}
+}
+
+var otherRequirements = lazy.Regexp(`(?m)^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)`)
 
 // installedIn returns the node_modules or the virtual environment that holds a path, or "".
 func installedIn(path string) string {
@@ -157,7 +172,7 @@ func (f *Finder) addInstalled(path string, p place) bool {
 	if filepath.Base(installed) != "node_modules" {
 		// The command of a package that is installed as editable only imports the project's own code.
 		if languageOfScript(path) == python {
-			f.followPython(read(path), p)
+			f.followPython(read(path), filepath.Dir(path), p)
 		}
 		return f.addLockFiles(python.lockFiles, filepath.Dir(installed), p)
 	}

@@ -2,7 +2,7 @@
 // folders of their own that hold them, what they import, and the lock files of their dependencies. It runs nothing.
 //
 // This file reads the command line, and languages.go knows each language's files. npm.go and python.go
-// read their projects, imports.go follows imports, shadows.go finds what stands in for other people's modules,
+// read their projects, shell.go reads scripts, imports.go follows imports, shadows.go finds what stands in for other people's modules,
 // and committed.go the dependencies that git tracks.
 package local
 
@@ -59,10 +59,19 @@ type place struct {
 	modules []string
 	// firstModules is the one of them that comes before Python's own: the script's folder, or else the working directory.
 	firstModules string
+	// script is the folder of the shell's script that is being read, or "".
+	script string
 }
 
 // at returns a word's path, and the place from which to go on.
 func (p place) at(word string) (string, place) {
+	if inside, isOwn := strings.CutPrefix(word, ownFolderMark); isOwn && p.script != "" {
+		return filepath.Join(p.script, inside), p
+	}
+	// What a script takes from the machine, such as ~/.nvm/nvm.sh, differs from one to the next.
+	if p.script != "" && filepath.IsAbs(word) {
+		return filepath.Join(p.script, nowhere), p
+	}
 	if filepath.IsAbs(word) {
 		p.isFixed = true
 		return filepath.Clean(word), p
@@ -72,10 +81,13 @@ func (p place) at(word string) (string, place) {
 
 // AddLine adds the code of a command line that is started in a folder.
 func (f *Finder) AddLine(line []string, dir Found) {
+	f.addLine(line, place{dir: dir.Path, isFixed: dir.IsFixed})
+}
+
+func (f *Finder) addLine(line []string, start place) {
 	if f.data == nil {
 		f.data, f.scanned, f.Scripts = map[string]bool{}, map[string]bool{}, map[Found]string{}
 	}
-	start := place{dir: dir.Path, isFixed: dir.IsFixed}
 	for _, value := range f.Env {
 		f.noteData(value, start)
 	}
@@ -99,9 +111,13 @@ func (f *Finder) AddLine(line []string, dir Found) {
 		f.addCommand(words, p)
 		// These can load scripts before any other.
 		f.addOperand([]string{p.env["BASH_ENV"]}, p)
-		for _, option := range strings.Fields(p.env["NODE_OPTIONS"]) {
-			f.addOperand([]string{option[strings.Index(option, "=")+1:]}, p)
-		}
+		f.addPreloads(p.env["NODE_OPTIONS"], p)
+	}
+}
+
+func (f *Finder) addPreloads(nodeOptions string, p place) {
+	for option := range strings.FieldsSeq(nodeOptions) {
+		f.addOperand([]string{option[strings.Index(option, "=")+1:]}, p)
 	}
 }
 
@@ -260,7 +276,7 @@ func (f *Finder) addOperand(args []string, p place) {
 		case slices.Contains([]string{"-c", "-e", "--eval", "-p"}, arg) && i+1 < len(args):
 			// The code is in the entry itself.
 			f.followJavaScript(args[i+1], p.dir, p)
-			f.followPython(args[i+1], p)
+			f.followPython(args[i+1], p.dir, p)
 		case strings.HasPrefix(arg, "-"), arg == "", slices.Contains(dataFlags, previous):
 			continue
 		case isFile(path):
@@ -292,6 +308,7 @@ func (f *Finder) addScript(path string, p place) {
 	}
 	f.add(path, p)
 	delete(f.data, path)
+	p.script = ""
 	language := languageOfScript(path)
 	if language == nil {
 		return
@@ -391,8 +408,8 @@ func (f *Finder) LeavesOut(path string) bool {
 	return notCode().MatchString(name)
 }
 
-// notCode matches hidden files, dependencies, and what running or editing a program leaves.
-var notCode = lazy.Regexp(`^\.|^node_modules$|~$|\.(log|pid|tmp|bak|swp|egg-info|tsbuildinfo|jsonl|csv|(db|sqlite3?)(-\w+)?)$`)
+// notCode matches hidden files, dependencies, a README and its like, and what running or editing a program leaves.
+var notCode = lazy.Regexp(`^\.|^node_modules$|^(README|CHANGELOG|LICEN[CS]E)(\.(md|txt|rst))?$|~$|\.(log|pid|tmp|bak|swp|egg-info|tsbuildinfo|jsonl|csv|(db|sqlite3?)(-\w+)?)$`)
 
 func isFile(path string) bool {
 	info, err := os.Stat(path)

@@ -38,7 +38,17 @@ var checkout = map[string]string{
 	"shadowed/bin/html/page.py": "", "shadowed/bin/other.py": "", "shadowed/bin/time.txt": "", "shadowed/anyio.py": "", "shadowed/yaml.py": "", "shadowed/app.py": "", "shadowed/httpx.py": "", "shadowed/src/types.py": "",
 	"shadowed/uv.lock":          "name = \"anyio\"\nname = \"app\"\nversion = \"1\"\nsource = { editable = \".\" }",
 	"shadowed/requirements.txt": "PyYAML==6\nhttpx[http2] >= 1",
-	"go.mod":                    "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
+	"app/.git/HEAD":             "", "app/srv/__main__.py": "", "app/mcp/index.js": "", "app/mcp/package.json": `{"scripts": {"start": "node index.js"}}`,
+	"app/scripts/module.sh": "#!/bin/sh\r\n. $ROOT/said.sh\r\nexec \"${PYTHON:-python3}\" -m srv\r\n", "app/scripts/plain.sh": "cd mcp\nexec node index", "app/scripts/npm.sh": `cd "$(dirname "$0")/../mcp" && exec npm start`,
+	"app/scripts/root.sh": "HERE=\"$(cd -- \"$(dirname \"${BASH_SOURCE[0]}\")\" >/dev/null 2>&1 && pwd)\"\nTOP=$HERE/..\ncd \"${TOP}/mcp\"\nnode index $(date).js",
+	"app/scripts/a.py":    "try: import one\nfrom space import (x,  # (first)\n y as z)\nsys.path.insert(0, str(Path(__file__).parent.parent / 'lib'))\nimport far\nfrom ..up import u",
+	"app/one.py":          "", "app/types.py": "", "app/space/x/__init__.py": "", "app/space/y/__init__.py": "", "app/space/w/__init__.py": "", "app/lib/far.py": "", "app/up.py": "",
+	"app/requirements.txt": "-r base.txt", "app/base.txt": "-r requirements.txt",
+	"app/scripts/a.ts": "import '@/db'; import 'app/own'; join(__dirname, '..', 'lib', 'j.js'); require('../plugins/' + name)", "app/src/db.ts": "", "app/src/other.ts": "", "app/lib/j.js": "", "app/lib/own.js": "",
+	"app/plugins/p.js": "", "app/tsconfig.json": `{/* ours */ "compilerOptions": {"paths": {"@/*": ["./src/*"]}}}`,
+	"app/package.json": `{"name": "app", "exports": {"./own": "./lib/own.js"}}`,
+	"rc/.git/HEAD":     "", "rc/package.json": `{"scripts": {"mcp": "server", "postinstall": "node bin/built.js"}}`, "rc/.npmrc": "_authToken=a\nnode-options=--require ./bin/hook.js", "rc/bin/hook.js": "", "rc/bin/built.js": "",
+	"go.mod": "module a.example/m", "cmd/notes/main.go": `import "a.example/m/internal/x"`, "internal/x/x.go": "", "internal/x/x_test.go": "", "internal/y/y.go": "",
 }
 
 func newCheckout(t testing.TB) string {
@@ -57,6 +67,10 @@ func newCheckout(t testing.TB) string {
 
 func find(dir, line string) *Finder {
 	f := &Finder{Config: filepath.Join(dir, ".mcp.json"), Env: map[string]string{"ROOT": dir, "STATE": "tools/state.json"}}
+	// Some are projects with a config of their own.
+	if project, _, _ := strings.Cut(strings.TrimPrefix(line, "cd "), " "); project == "app" || project == "rc" {
+		f.Config = filepath.Join(dir, project, ".mcp.json")
+	}
 	f.AddLine([]string{"sh", "-c", line}, Found{Path: dir})
 	return f
 }
@@ -110,11 +124,22 @@ func TestWhatALaunchNames(t *testing.T) {
 		"cd shadowed && python bin/main.py":  "shadowed/bin/enum.pyc shadowed/bin/main.py shadowed/bin/re.py shadowed/bin/typing shadowed/requirements.txt shadowed/uv.lock",
 		"cd shadowed && python -m installed": "shadowed/anyio.py shadowed/httpx.py shadowed/requirements.txt shadowed/uv.lock shadowed/yaml.py",
 		"cd shadowed/src && PYTHONPATH=../bin python -m installed": "shadowed/bin/enum.pyc shadowed/bin/re.py shadowed/bin/typing shadowed/requirements.txt shadowed/src/types.py shadowed/uv.lock",
-		"node loose/index.js": "loose loose/index.js loose/node_modules/a loose/node_modules/b",
+		"cd app && sh scripts/module.sh":                           "app/base.txt app/requirements.txt app/scripts/module.sh app/srv app/types.py",
+		"cd app && sh scripts/plain.sh":                            "app/mcp app/mcp/index.js app/scripts/plain.sh",
+		"cd app && sh scripts/npm.sh":                              "app/mcp app/mcp/index.js app/mcp/package.json#start app/scripts/npm.sh",
+		"cd app && sh scripts/root.sh":                             "app/mcp app/mcp/index.js app/scripts/root.sh",
+		"cd app && python scripts/a.py":                            "app/base.txt app/lib/far.py app/one.py app/requirements.txt app/scripts/a.py app/space/x app/space/y app/up.py",
+		"cd app && tsx scripts/a.ts":                               "app/lib/j.js app/lib/own.js app/plugins app/scripts/a.ts app/src/db.ts",
+		"cd rc && npm run mcp":                                     "rc/.npmrc#node-options rc/bin/hook.js rc/package.json#mcp",
+		"cd rc && npm install":                                     "floating rc/.npmrc#node-options rc/bin/built.js rc/bin/hook.js rc/package.json rc/package.json#postinstall",
+		"node loose/index.js":                                      "loose loose/index.js loose/node_modules/a loose/node_modules/b",
 	} {
 		f := find(dir, line)
 		var got []string
 		for _, found := range f.Found {
+			if found.IsFixed && !strings.Contains(line, "$ROOT") {
+				t.Errorf("%s: %s would have another name in another checkout", line, found.Path)
+			}
 			got = append(got, strings.TrimPrefix(found.Path, dir+"/"))
 		}
 		for found := range f.Scripts {
@@ -132,7 +157,7 @@ func TestWhatAFolderLeavesOut(t *testing.T) {
 	dir := newCheckout(t)
 	f := find(dir, "node tools/server.js --notes=tools/notes.txt tools tools/data")
 	for name, want := range map[string]bool{
-		"tools/notes.txt": true, "tools/data/a/b.json": true, "tools/state.json": true, "tools/.env": true, "tools/server.log": true, "tools/notes.db-wal": true, "node_modules": true, "py/.venv": true,
+		"tools/notes.txt": true, "tools/data/a/b.json": true, "tools/state.json": true, "tools/.env": true, "tools/README.md": true, "tools/server.log": true, "tools/notes.db-wal": true, "node_modules": true, "py/.venv": true,
 		"tools/new.js": false, "tools/config.json": false, "tools/prompt.md": false, "tools/addon.node": false, "py/src": false,
 	} {
 		if f.LeavesOut(filepath.Join(dir, name)) != want {

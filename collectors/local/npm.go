@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/runner"
 )
 
@@ -19,6 +20,17 @@ func (f *Finder) addPackageScript(manager string, args []string, p place) bool {
 	i := slices.IndexFunc(args, func(arg string) bool { return scripts[arg].Exists() })
 	if folder == "" || slices.ContainsFunc(args, func(arg string) bool { return arg == "dlx" || arg == "x" }) || manager == "npm" && slices.Contains(args, "exec") {
 		return false
+	}
+	f.addCodeOfSettings(folder, p)
+	if verb := slices.IndexFunc(args, func(arg string) bool { return slices.Contains([]string{"install", "i", "ci"}, arg) }); verb >= 0 && !slices.Contains(args[:verb], "run") {
+		// It brings the lock file up to date with the manifest, and runs the project's own hooks.
+		f.add(manifest, p)
+		if !f.addLockFiles(javaScript.lockFiles, folder, p) {
+			f.Floating = append(f.Floating, manager+" "+args[verb]+" chooses dependencies as it starts; commit a lock file")
+		}
+		f.addScriptsCalled("install", manifest, p)
+		f.addScriptsCalled("prepare", manifest, p)
+		return true
 	}
 	if slices.ContainsFunc(args, isWorkspaceFlag) {
 		f.Fetching = append(f.Fetching, manager+" runs a script of a workspace; give that folder as its cwd")
@@ -32,16 +44,42 @@ func (f *Finder) addPackageScript(manager string, args []string, p place) bool {
 		f.addLockFiles(javaScript.lockFiles, folder, p)
 		return false
 	}
-	for _, name := range []string{"pre" + args[i], args[i], "post" + args[i]} {
+	f.addScriptsCalled(args[i], manifest, p)
+	f.addLockFiles(javaScript.lockFiles, folder, p)
+	return true
+}
+
+// addScriptsCalled adds a script of a package.json, and those that run before and after it.
+func (f *Finder) addScriptsCalled(script, manifest string, p place) {
+	scripts := gjson.Get(read(manifest), "scripts").Map()
+	for _, name := range []string{"pre" + script, script, "post" + script} {
 		found := Found{Path: manifest + "#" + name, IsFixed: p.isFixed}
 		if _, seen := f.Scripts[found]; seen || !scripts[name].Exists() {
 			continue
 		}
 		f.Scripts[found] = scripts[name].Str
-		f.AddShellLine(scripts[name].Str, Found{Path: folder, IsFixed: p.isFixed})
+		f.AddShellLine(scripts[name].Str, Found{Path: filepath.Dir(manifest), IsFixed: p.isFixed})
 	}
-	f.addLockFiles(javaScript.lockFiles, folder, p)
-	return true
+}
+
+var settingWithCode = lazy.Regexp(`(?m)^[ \t]*(node-options|script-shell)[ \t]*=(.*)`)
+
+// addCodeOfSettings adds those of a project's .npmrc that run something with each script. The rest of it may hold a token.
+func (f *Finder) addCodeOfSettings(project string, p place) {
+	folder := f.nearest(project, ".npmrc")
+	if folder == "" || folder == f.Env["HOME"] {
+		return
+	}
+	p.dir = project
+	for _, setting := range settingWithCode().FindAllStringSubmatch(read(filepath.Join(folder, ".npmrc")), -1) {
+		value := strings.Trim(setting[2], " \t\r\"'")
+		f.Scripts[Found{Path: filepath.Join(folder, ".npmrc#"+setting[1]), IsFixed: p.isFixed}] = value
+		if setting[1] == "script-shell" {
+			f.addProgram(value, p)
+		} else {
+			f.addPreloads(value, p)
+		}
+	}
 }
 
 func isWorkspaceFlag(arg string) bool {

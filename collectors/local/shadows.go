@@ -18,26 +18,30 @@ var standardModules string
 // addShadows adds the local modules that have the name of a standard one or of a dependency.
 // Python prefers them, so they run although only other people's code imports them.
 func (f *Finder) addShadows(p place) {
-	for _, word := range append(filepath.SplitList(p.env["PYTHONPATH"]), p.firstModules) {
-		folder, p := p.at(word)
-		key := folder + " as modules"
-		if f.scanned[key] || !filepath.IsAbs(folder) {
+	f.addShadowsIn(p.firstModules, p)
+	for _, word := range filepath.SplitList(p.env["PYTHONPATH"]) {
+		f.addShadowsIn(p.at(word))
+	}
+}
+
+func (f *Finder) addShadowsIn(folder string, p place) {
+	key := folder + " as modules"
+	if f.scanned[key] || folder == "" {
+		return
+	}
+	f.scanned[key] = true
+	taken := append(strings.Fields(standardModules), f.lockedModules(folder)...)
+	entries, _ := os.ReadDir(folder) // Python can import nothing from it either.
+	for _, entry := range entries {
+		name, _, _ := strings.Cut(entry.Name(), ".")
+		if !slices.ContainsFunc(taken, func(module string) bool { return strings.EqualFold(module, name) }) {
 			continue
 		}
-		f.scanned[key] = true
-		taken := append(strings.Fields(standardModules), f.lockedModules(folder)...)
-		entries, _ := os.ReadDir(folder) // Python can import nothing from it either.
-		for _, entry := range entries {
-			name, _, _ := strings.Cut(entry.Name(), ".")
-			if !slices.ContainsFunc(taken, func(module string) bool { return strings.EqualFold(module, name) }) {
-				continue
-			}
-			path := filepath.Join(folder, entry.Name())
-			if isPythonModule(path) {
-				f.addImport(path, p)
-			} else if name == entry.Name() && isPythonPackage(path) {
-				f.addFolder(path, p)
-			}
+		path := filepath.Join(folder, entry.Name())
+		if isPythonModule(path) {
+			f.addImport(path, p)
+		} else if name == entry.Name() && isPythonPackage(path) {
+			f.addFolder(path, p)
 		}
 	}
 }
