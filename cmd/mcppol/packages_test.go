@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -275,6 +276,21 @@ func TestRealInstallScriptsRunOnlyOnceApproved(t *testing.T) {
 	if r := u.must(2, "approve", "--trust-config"); !strings.Contains(r.stderr, "no compiler") {
 		t.Error(r.stderr)
 	}
+}
+
+func TestRealInstallsAreWholeWhateverNPMLeavesOut(t *testing.T) {
+	u := withRunner(t, "npx")
+	native := u.deep("1.0.0", "native")
+	native.system, native.install = runtime.GOOS, u.mark("built-from-$npm_config_deep_binary_host")
+	u.publish(native)
+	u.registry.change(func() { u.registry.isDown = "deep" })
+	u.says(2, "503", "approve", "--trust-config")
+	u.registry.change(func() { u.registry.isDown = "" })
+	settings := u.read(".npmrc") + "deep_binary_host=mirror\n"
+	u.write(".npmrc", settings+"omit=optional\nignore-scripts=true\n")
+	u.approve("notes", "native")
+	u.write(".npmrc", settings)
+	u.expectPass("notes", "native", "built-from-mirror")
 }
 
 func TestRealRegistryVariablesReachTheInstallerAndNotTheServer(t *testing.T) {

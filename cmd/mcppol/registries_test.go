@@ -45,6 +45,8 @@ type packageRegistry struct {
 	releases map[string]map[string]release
 	// password, if set, is demanded of every request.
 	password string
+	// isDown names a package whose files cannot be had.
+	isDown string
 }
 
 const publishedAt = "2020-01-02T03:04:05Z"
@@ -84,6 +86,8 @@ func (r *packageRegistry) ServeHTTP(w http.ResponseWriter, request *http.Request
 	name := strings.Trim(strings.TrimPrefix(request.URL.Path, "/simple"), "/")
 	version, rest, _ := strings.Cut(strings.TrimPrefix(name, "files/"), "/")
 	switch {
+	case strings.HasPrefix(name, "files/") && path.Dir(rest) == r.isDown:
+		w.WriteHeader(http.StatusServiceUnavailable)
 	case strings.HasPrefix(name, "files/"):
 		wanted := r.releases[path.Dir(rest)][version]
 		_, content := wanted.pythonFile(r)

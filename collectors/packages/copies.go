@@ -45,7 +45,7 @@ func takes(fetch runner.Fetch, manifest gjson.Result, resolved string) bool {
 	}
 	version := manifest.Get("version").Str
 	allowed, err := semver.NPM.ParseConstraint(fetch.Version)
-	return fetch.Version == "" || version == resolved || err == nil && allowed.Match(version)
+	return fetch.Version == "" || resolved != "" && version == resolved || err == nil && allowed.Match(version)
 }
 
 // isBareCommand reports whether the runner first looks for a command of the package's name.
@@ -60,7 +60,8 @@ func (t *tool) checkNotInProject(resolved string) error {
 	}
 	for _, folder := range tree.Upwards(t.path(t.projectPrefix())) {
 		own := readManifest(folder)
-		if takes(t.Fetch, own, resolved) || t.isBareCommand() && own.Get("bin").Map()[t.Name].Exists() {
+		// The project is no download, so it never stands for a tag.
+		if takes(t.Fetch, own, "") || t.isBareCommand() && own.Get("bin").Map()[t.Name].Exists() {
 			return &Copy{Path: folder}
 		}
 		if err := t.checkNotInModules(filepath.Join(folder, "node_modules"), resolved); err != nil {

@@ -101,6 +101,8 @@ func TestCopiesThatARunnerPrefers(t *testing.T) {
 		{"project/node_modules/notes/package.json", old, "npx -p notes -p pad notes", "!only some of its packages"},
 		{"project/node_modules/notes/package.json", same, "pnpm dlx notes", "1.2.0"},
 		{"project/node_modules/@a/b/node_modules/alias/package.json", same, "npx notes@latest", "!run from HOME/project/node_modules/@a"},
+		{"project/package.json", same, "npx notes@latest", "1.2.0"},
+		{"project/package.json", same, "npx notes@^1", "!run from HOME/project,"},
 		{"project/README", "", "bunx notes", "!run from HOME/project/node_modules/.bin/notes"},
 		{"other/package.json", `{"bin": {"notes": "x.js"}}`, "npx --prefix ../other notes", "!run from HOME/other,"},
 		{"bin/notes", "", "cd ..; bunx notes", "!run from HOME/bin/notes"},

@@ -10,11 +10,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/proc"
 	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/schemas"
@@ -30,14 +32,52 @@ func (t *tool) installNPM(ctx context.Context, code Resolved, folder, cache stri
 	if err := cmp.Or(err, writeFiles(folder, files)); err != nil {
 		return err
 	}
-	err = n.inFolder(ctx, folder, cache, "ci", "--prefer-offline", "--package-lock-only=false", fmt.Sprint("--legacy-peer-deps=", code.Tree.LegacyPeers))
+	err = n.unpack(ctx, code, folder, cache)
 	if err == nil {
 		err = checkInstalled(code, folder)
 	}
-	if err != nil || scripts.Skip || n.settings.Get("ignore-scripts").Bool() {
+	if err != nil || scripts.Skip {
 		return err
 	}
 	return n.runScripts(ctx, code, folder, scripts)
+}
+
+func (n *npm) unpack(ctx context.Context, code Resolved, folder, cache string) error {
+	install := []string{"ci", "--prefer-offline", "--package-lock-only=false", fmt.Sprint("--legacy-peer-deps=", code.Tree.LegacyPeers)}
+	if slices.Contains(n.Options["--omit"], "optional") {
+		return n.inFolder(ctx, folder, cache, install...)
+	}
+	// Projects share the store, so one's .npmrc must not take anything away.
+	install = append(install, "--include=optional")
+	if err := n.inFolder(ctx, folder, cache, install...); err != nil {
+		return err
+	}
+	// npm says nothing when it cannot download an optional package, such as a native binary. Asking for it by name does.
+	missing := missingOptionals(code, folder)
+	for _, release := range missing {
+		if err := n.inFolder(ctx, folder, cache, "cache", "add", release); err != nil && !strings.Contains(err.Error(), "E404") {
+			return err
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	return n.inFolder(ctx, folder, cache, install...)
+}
+
+// missingOptionals returns the releases that were left out although they may be for this machine.
+func missingOptionals(code Resolved, folder string) (missing []string) {
+	inNode := strings.NewReplacer("windows", "win32", "amd64", "x64", "386", "ia32")
+	for _, place := range code.Tree.Places {
+		fits := func(member, own string) bool {
+			allowed := string(place.Entry[member])
+			return allowed == "" || strings.Contains(allowed, `"!`) || strings.Contains(allowed, `"`+inNode.Replace(own)+`"`)
+		}
+		if place.Entry["optional"] != nil && place.Entry["inBundle"] == nil && fits("os", runtime.GOOS) && fits("cpu", runtime.GOARCH) && !exists(filepath.Join(folder, place.Path)) {
+			missing = append(missing, place.Release)
+		}
+	}
+	return missing
 }
 
 // npmProject returns the package.json and package-lock.json of a tree. Names, versions and digests come from its releases, which are what people review.
@@ -100,33 +140,49 @@ func checkInstalled(code Resolved, folder string) error {
 func (n *npm) runScripts(ctx context.Context, code Resolved, folder string, scripts Scripts) error {
 	rebuild := func(paths ...string) error {
 		args := slices.Concat([]string{"rebuild", "--ignore-scripts=false", "--global=false"}, paths, quietly)
-		program, err := scripts.Confine(proc.Spec{Command: n.command, Args: args, Dir: folder, Env: n.scriptEnvironment()})
+		program, err := scripts.Confine(proc.Spec{Command: n.command, Args: args, Dir: folder, Env: n.withMirrors(n.scriptEnvironment())})
 		if err == nil {
 			_, err = n.runProgram(ctx, "", program)
 		}
 		return err
 	}
 	releases := code.byID()
-	var required []string
+	var required, optional []string
 	for _, place := range code.Tree.Places {
-		installed := filepath.Join(folder, place.Path)
 		switch {
-		case !releases[place.Release].InstallScripts || !exists(installed):
+		case !releases[place.Release].InstallScripts || !exists(filepath.Join(folder, place.Path)):
 		case place.Entry["optional"] == nil:
 			required = append(required, "./"+place.Path)
-		case rebuild("./"+place.Path) != nil:
-			if err := cmp.Or(context.Cause(ctx), removeInside(folder, place.Path)); err != nil {
+		default:
+			optional = append(optional, "./"+place.Path)
+		}
+	}
+	// An optional package may need a required one to be built, and never the other way round.
+	if len(required) > 0 {
+		if err := rebuild(required...); err != nil {
+			return fmt.Errorf("an install script failed: %w", err)
+		}
+	}
+	for _, path := range optional {
+		if rebuild(path) != nil {
+			if err := cmp.Or(context.Cause(ctx), removeInside(folder, path)); err != nil {
 				return err
 			}
 		}
 	}
-	if len(required) == 0 {
-		return nil
-	}
-	if err := rebuild(required...); err != nil {
-		return fmt.Errorf("an install script failed: %w", err)
-	}
 	return nil
+}
+
+// mirrorSetting matches those by which a company tells install scripts where to download from.
+var mirrorSetting = lazy.Regexp(`(?i)^[\w-]*(mirror|binary[_-](host|site)|dist-?url|download[_-]?(base[_-]?)?(host|url))[\w-]*$`)
+
+func (n *npm) withMirrors(env map[string]string) map[string]string {
+	for name, value := range n.settings.ForEach {
+		if mirrorSetting().MatchString(name.Str) && value.Type == gjson.String && !strings.Contains(value.Str, "@") {
+			setVariable(env, "npm_config_"+strings.ReplaceAll(name.Str, "-", "_"), value.Str)
+		}
+	}
+	return env
 }
 
 // removeInside follows no link out of the folder, since a script may have left one.

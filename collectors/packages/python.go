@@ -300,6 +300,8 @@ func (t *tool) installPython(ctx context.Context, code Resolved, folder, cache s
 	if err != nil {
 		return err
 	}
+	// The versions have been chosen, and uv would want a hash for each constraint.
+	delete(u.env, "UV_CONSTRAINT")
 	requirements, err := pythonRequirements(code)
 	if err := cmp.Or(err, writeFiles(folder, map[string]string{"requirements.txt": requirements})); err != nil {
 		return err

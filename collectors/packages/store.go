@@ -62,6 +62,12 @@ func (s Store) Install(ctx context.Context, call Call, code Resolved, scripts Sc
 	t := call.newTool()
 	home := filepath.Join(s.Dir, "trees", t.key(code, scripts))
 	folder := t.whole(home)
+	// Asking npm takes a while, so a tree that is already built will do.
+	if folder == "" && !scripts.Skip && t.ignoresScriptsOf(ctx, code) {
+		scripts.Skip = true
+		home = filepath.Join(s.Dir, "trees", t.key(code, scripts))
+		folder = t.whole(home)
+	}
 	if folder == "" {
 		removeUnused(filepath.Dir(home), keepTrees)
 		var err error
@@ -72,6 +78,16 @@ func (s Store) Install(ctx context.Context, call Call, code Resolved, scripts Sc
 	now := time.Now()
 	_ = os.Chtimes(home, now, now) // A store that cannot be written to is not cleaned either.
 	return t.installedProgram(code.Tree, folder)
+}
+
+// ignoresScriptsOf reports whether a tree has install scripts, and npm's settings say not to run them.
+func (t *tool) ignoresScriptsOf(ctx context.Context, code Resolved) bool {
+	if !slices.ContainsFunc(slices.Concat(code.Releases, code.Dependencies), func(r schemas.Release) bool { return r.InstallScripts }) {
+		return false
+	}
+	n, err := t.npm(ctx)
+	// If npm cannot be asked, no script may run.
+	return err != nil || n.settings.Get("ignore-scripts").Bool()
 }
 
 // key is the same for two installs only if either could stand in for the other.

@@ -22,7 +22,7 @@ checks: "rug-pull": {
 		server:      _
 		given:       server.code.unresolved != ""
 		when:        server.lock.hasEntry && !list.Contains(server.launch.varies, "/code")
-		message:     "its code cannot be pinned: \(server.code.unresolved); if it is meant to run unpinned, give its entry in a config `varies: [\"/code\"]`"
+		message:     "its code cannot be pinned: \(server.code.unresolved); if a registry failed, try again, and if it is meant to run unpinned, give its entry in a config `varies: [\"/code\"]`"
 	}
 
 	// Another issuer than the configured one is a finding even where nothing is approved.
