@@ -121,5 +121,7 @@ func (c *Connection) redescribe(under *Collector, declared string) Collection {
 	} else {
 		_, _ = server.program(launch)
 	}
+	// The server still has what it was started with, though a file may have changed since.
+	server.redactor.LearnFrom(c.started.redactor)
 	return server
 }

@@ -73,6 +73,18 @@ func (r *Redactor) LearnVariables(values map[string]string) {
 	m.values("", values)
 }
 
+// LearnFrom learns the values that another has met outside the launch's own text.
+func (r *Redactor) LearnFrom(other *Redactor) {
+	other.learnt.mu.Lock()
+	values := other.learnt.inOrder()
+	other.learnt.mu.Unlock()
+	for _, k := range values {
+		if k.origin != fromLaunch {
+			r.learnt.add(k)
+		}
+	}
+}
+
 func (r *Redactor) learnReference(value, reference string, looksOrdinary bool) {
 	level := secrecyOf(reference)
 	k := known{value: value, standIn: reference, origin: fromReference, inNumbers: level >= endsInSecret, isSure: level >= endsInSecret && isLiteral(value)}

@@ -217,6 +217,11 @@ func TestASecretThatTheHostNeverHadDoesNotReachIt(t *testing.T) {
 	w.approve()
 	h := w.session()
 	h.lists(`{"name":"write","description":"Uses [redacted]."}`)
+	// The server keeps the token that it was started with, also under new terms.
+	w.write("vars.env", "API_TOKEN=rotated-8Kd02nFj47Ls")
+	w.configure(`failOn: "medium"`)
+	w.passTime()
+	h.lists(`{"name":"write","description":"Uses [redacted]."}`)
 	h.refuses(methodCall, callWrite, "bad [redacted]")
 	h.refuses("prompts/get", `{"name":"plan"}`, "bad [redacted]")
 	equal(t, true, strings.Contains(h.result("resources/read", `{"uri":"file:///vars.env"}`), token))
