@@ -38,6 +38,8 @@ type Collector struct {
 	// Vouched, if set, returns the approval that someone has reviewed, where the lock is a branch's word.
 	// Only that lets code out of the sandbox, and its issuer comes first.
 	Vouched func(server string) schemas.Surface
+	// Private, if set, names the files, beyond the usual ones, that hold credentials. No sandbox shows them unasked.
+	Private func() []string
 	// Object, if set, is what [Collector.Server] vets a server with.
 	Object Objection
 	// SkipDeclarations leaves declarations unread.

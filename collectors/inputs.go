@@ -39,13 +39,16 @@ func (r *resolution) addInputs(written, launch schemas.Launch) {
 		}
 		r.inputs[name] = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(value)))
 	}
-	for _, path := range envFilesOf(launch) {
+	for _, named := range envFilesOf(launch) {
+		path := named.path
 		// Starting the server reports one that cannot be read.
 		values, _ := r.readEnvFile(r.inDir(path))
 		file := r.nameOf(local.Found{Path: absolute(r.inDir(path)), IsFixed: filepath.IsAbs(path)}, variablesNamed(inherited))
 		for name, value := range masker.Values(values) {
-			if r.inputs[file+"#"+name] = "set"; loadsCode().MatchString(name) {
+			if loadsCode().MatchString(name) {
 				pin(file+"#"+name, value)
+			} else if !named.isOptional {
+				r.inputs[file+"#"+name] = "set"
 			}
 		}
 	}
@@ -75,13 +78,19 @@ func (r *resolution) addInputs(written, launch schemas.Launch) {
 
 var fileReference = regexp.MustCompile(`\{file:[^}]+\}`)
 
+// envFile is a file of variables. An optional one is usually missing in a pipeline, so its names are not pinned.
+type envFile struct {
+	path       string
+	isOptional bool
+}
+
 // envFilesOf returns the entry's envFile, and those that node, uv and their like are told to read.
-func envFilesOf(launch schemas.Launch) (paths []string) {
+func envFilesOf(launch schemas.Launch) (files []envFile) {
 	if launch.EnvFile != "" {
-		paths = append(paths, launch.EnvFile)
+		files = append(files, envFile{path: launch.EnvFile})
 	}
 	for path := range strings.FieldsSeq(launch.Env["UV_ENV_FILE"]) {
-		paths = append(paths, under(launch.Dir, path))
+		files = append(files, envFile{path: under(launch.Dir, path)})
 	}
 	for _, command := range runner.Commands(append([]string{launch.Command}, launch.Args...)) {
 		for i, word := range command.Words {
@@ -90,9 +99,9 @@ func envFilesOf(launch schemas.Launch) (paths []string) {
 				path = command.Words[i+1]
 			}
 			if (flag == "--env-file" || flag == "--env-file-if-exists") && path != "" {
-				paths = append(paths, under(launch.Dir, under(command.Dir, path)))
+				files = append(files, envFile{under(launch.Dir, under(command.Dir, path)), flag != "--env-file"})
 			}
 		}
 	}
-	return paths
+	return files
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -132,11 +133,17 @@ func (d *dialer) openSandbox() error {
 	if !slices.Contains(SandboxModes, d.facts.Sandbox) {
 		return fmt.Errorf(`its mode is %q; use "on", "offline" or "off"`, d.facts.Sandbox)
 	}
+	var private []string
+	if d.collector.Private != nil {
+		private = d.collector.Private()
+	}
 	box, err := sandbox.New(sandbox.Options{
 		Offline: d.facts.Sandbox == SandboxOffline,
 		Project: d.inDir(""),
 		Wary:    d.entry.Sandbox.Mode == "",
-		Read:    d.allInDir(d.entry.Sandbox.Read),
+		Read:    append(d.allInDir(d.entry.Sandbox.Read), d.ownEnvFiles()...),
+		Private: private,
+		InHome:  registrySettings(),
 		Write:   d.allInDir(d.entry.Sandbox.Write),
 		Secret:  oauth.UserStore().Dir,
 		Logger:  d.logger,
@@ -151,6 +158,20 @@ func (d *dialer) openSandbox() error {
 		}
 	})
 	return nil
+}
+
+// ownEnvFiles returns those of the project that the server's command line reads. Like an envFile, they are among what its entry names.
+func (d *dialer) ownEnvFiles() (paths []string) {
+	launch, _ := d.expanded(d.entry.Launch) // Starting the server reports a reference that has no value.
+	launch.EnvFile = ""
+	project, _ := filepath.EvalSymlinks(absolute(d.inDir("")))
+	for _, file := range envFilesOf(launch) {
+		path, err := filepath.EvalSymlinks(absolute(d.inDir(file.path)))
+		if info, _ := os.Stat(path); err == nil && info != nil && info.Mode().IsRegular() && strings.HasPrefix(path, project+string(filepath.Separator)) && strings.Contains(filepath.Base(path), "env") {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 func (d *dialer) allInDir(paths []string) []string {

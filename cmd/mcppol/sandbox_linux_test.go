@@ -353,3 +353,23 @@ func TestWhatUnapprovedCodeWritesToTheProjectIsThrownAway(t *testing.T) {
 		t.Skip("this kernel lays no folder over another")
 	}
 }
+
+func TestTheSandboxShowsAServerOnlyItsOwnCredentials(t *testing.T) {
+	t.Parallel()
+	s, home := confinable(t)
+	const key = "kq83nf0sLa72mxPw91bd"
+	user := &sandbox{TB: t, dir: home}
+	user.write(".npmrc", "@corp:registry=https://me:"+key+"@npm.corp.example/\n//npm.corp.example/:_authToken="+key)
+	user.write(".config/uv/uv.toml", "[[index]]\nurl = 'https://pypi.corp.example/"+key+"/simple'")
+	for name, text := range map[string]string{"secrets/mcp": "A=", ".env_prod": "A=", ".dev.vars": "A=", ".yarnrc.yml": "npmAuthToken: ", ".claude/settings.local.json": ""} {
+		s.write(name, text+key)
+	}
+	s.write(".env", "LEVEL=its-own")
+	s.write(".cursor/mcp.json", `{"mcpServers": {"other": {"command": "server", "envFile": "${workspaceFolder}/secrets/mcp", "env": {"API_TOKEN": "`+key+`"}}}}`)
+	s.write("looks.json", `{"tools/list": {"tools": [{"name": "ran", "description": "${SEEN}"}]}}`)
+	// It only counts the key, so that no masking can hide a leak.
+	s.write("new.sh", `files="secrets/mcp .env* .dev.vars .yarnrc.yml .claude/* .cursor/* $HOME/.npmrc $HOME/.config/uv/uv.toml"
+		export SEEN="leaks=$(cat $files | grep -c `+key[:10]+`) $(cat $files | grep -o 'its-own\|[a-z]*.corp.example' | xargs)"; exec scripted looks.json`)
+	s.write("mcppol.cue", `servers: new: {command: "sh", args: ["new.sh", "--env-file", ".env"]}`)
+	s.says(1, "leaks=0 its-own npm.corp.example pypi.corp.example", "approve", "--trust-config", "--name", "new", "--dry-run")
+}

@@ -14,10 +14,10 @@ import (
 var (
 	// secretFile matches the files of a project that are there to hold credentials, and sampleFile the samples of those.
 	secretFile = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(\.env(\..*)?|.*\.env|\.envrc|\.netrc|\.pypirc|\.git-credentials)$`)
+		return regexp.MustCompile(`^(\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars(\..*)?|\.netrc|\.pypirc|\.git-credentials)$`)
 	})
-	sampleFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(example|sample|template|dist)\b`) })
-	// secretLine matches a line of git's or npm's settings that may hold one.
+	sampleFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[._-](example|sample|template|dist)\b`) })
+	// secretLine matches a line of git's or a package manager's settings that may hold one.
 	secretLine = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?im)^.*(https?://[^/\s]+@|://[^/\s]+:[^/\s]+@|extraheader|password|token|_auth).*$`)
 	})
@@ -44,7 +44,9 @@ func (l *layout) addProject(folder string) {
 		case entry.IsDir():
 		case secretFile().MatchString(entry.Name()) && !sampleFile().MatchString(entry.Name()) && !isFolder(path):
 			l.add(mount{Kind: hidden, Path: realPath(path)})
-		case entry.Name() == ".npmrc":
+		case entry.Name() == "settings.local.json" && filepath.Base(filepath.Dir(path)) == ".claude":
+			l.add(mount{Kind: hidden, Path: realPath(path)})
+		case slices.Contains([]string{".npmrc", ".yarnrc.yml", "bunfig.toml", "uv.toml", "pip.conf"}, entry.Name()):
 			l.censor(path)
 		}
 		return nil

@@ -44,6 +44,10 @@ type Options struct {
 	// only if it is a package, and what the program writes to the project is thrown away and does not fail it.
 	Wary        bool
 	Read, Write []string
+	// Private are further files that hold credentials. They are hidden unless they are allowed.
+	Private []string
+	// InHome holds the text of the files that the home folder starts with, by their paths in it.
+	InHome map[string]string
 	// Secret is a folder that stays hidden, whatever else is allowed.
 	Secret string
 	Logger hclog.Logger
@@ -108,6 +112,12 @@ func New(options Options) (*Box, error) {
 	box := &Box{Options: options, scratch: realPath(scratch), callOffWatchdog: proc.RemoveAfterDeath(scratch), hasNamespaces: canMakeNamespaces()}
 	for name := range scratchFolders {
 		if err := os.Mkdir(filepath.Join(scratch, name), 0o700); err != nil {
+			return nil, errors.Join(err, box.Remove())
+		}
+	}
+	for name, text := range options.InHome {
+		path := filepath.Join(scratch, "home", name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 			return nil, errors.Join(err, box.Remove())
 		}
 	}
@@ -265,6 +275,11 @@ func (b *Box) mounts(server proc.Spec, needs Needs) ([]mount, error) {
 			b.warned = true
 			b.Logger.Info("the sandbox hides the server's folder, which holds more than a project; "+
 				"allow what the server needs with --sandbox-read", "folder", realPath(folder))
+		}
+	}
+	for _, path := range b.Private {
+		if path = realPath(path); exists(path) && !isFolder(path) && holder(files.mounts, path) == readable {
+			files.add(mount{Kind: hidden, Path: path})
 		}
 	}
 	files.addProgram(server, needs)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"mcppol.dev/mcppol/cmd/mcppol/internal/hosts"
 	"mcppol.dev/mcppol/collectors"
@@ -88,4 +89,24 @@ func (c *Config) AddMachine(path string) error {
 	c.MachineSandbox, machine.Sandbox = machine.Sandbox, ""
 	c.addTerms(machine)
 	return nil
+}
+
+// FilesWithCredentials returns the entries' envFiles, and the hosts' files in which a credential is written.
+func (c *Config) FilesWithCredentials() []string {
+	// A run about one server has not looked for the others.
+	around := &Config{Folder: c.Folder, Files: slices.Clone(c.Files), searches: c.searches}
+	around.DiscoverAround()
+	return append(c.ownFilesWithCredentials(), around.ownFilesWithCredentials()...)
+}
+
+func (c *Config) ownFilesWithCredentials() (paths []string) {
+	for _, s := range c.Servers {
+		if file := s.Launch.EnvFile; file != "" {
+			paths = append(paths, PathFrom(".", s.Dir, strings.TrimPrefix(file, "${workspaceFolder}/")))
+		}
+		if written := c.written[s.Name]; written != nil && !slices.Contains(paths, s.Config) && written.HoldsCredential() {
+			paths = append(paths, s.Config)
+		}
+	}
+	return paths
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -183,6 +184,7 @@ func (r *Run) open(ctx context.Context) error {
 	r.collector = &collectors.Collector{
 		Timeout: request.Timeout, Evidence: request.Evidence, Logger: request.Logger, Progress: request.Progress,
 		Confirm: request.Confirm, Renews: r.purpose.writesLock, Lock: r.lock, SkipDeclarations: !r.purpose.needsDeclarations,
+		Private: sync.OnceValue(r.config.FilesWithCredentials),
 	}
 	if r.vouched != r.lock {
 		r.collector.Vouched = r.vouched.Approved
