@@ -1,6 +1,7 @@
 package collectors
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/secret"
+	"mcppol.dev/mcppol/schemas"
 )
 
 var (
@@ -22,9 +24,9 @@ var (
 // registrySettings returns files for a sandbox's home that name the user's registries, and hold no credential.
 // Without them, a runner in there would ask a public registry for a private name.
 func registrySettings() map[string]string {
-	home, _ := os.UserHomeDir()                                                                                             // Without one there are no such files.
-	npm, _ := os.ReadFile(filepath.Join(home, ".npmrc"))                                                                    //nolint:gosec // It is the user's own.
-	uv, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "uv/uv.toml")) //nolint:gosec // It is the user's own.
+	home, _ := os.UserHomeDir() // Without one there are no such files.
+	npm := textAt(filepath.Join(home, ".npmrc"))
+	uv := textAt(filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "uv/uv.toml"))
 
 	var indexes map[string]any
 	_ = toml.Unmarshal(uv, &indexes) // uv cannot use a broken one either.
@@ -40,4 +42,11 @@ func registrySettings() map[string]string {
 		}
 	}
 	return files
+}
+
+// textAt returns nil for a file that cannot be read, since a runner could not use that either.
+func textAt(path string) []byte {
+	raw, _ := os.ReadFile(path) //nolint:gosec // It is the user's own.
+	text, _ := schemas.ReadText(path, bytes.NewReader(raw))
+	return text
 }

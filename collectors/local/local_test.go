@@ -172,6 +172,7 @@ func FuzzFinder(f *testing.F) {
 	f.Add("node fuzzed.js", `require("./lib/a"); import "#b"; import "@a/b"; require("./fuzzed")`)
 	f.Add("uv run fuzzed.py", "from pkg import sub\nimport fuzzed, helper")
 	f.Add("BASH_ENV=fuzzed.sh npm run mcp && cd own && cargo run", ". ./fuzzed.sh; npx -y notes")
+	f.Add("sh fuzzed.sh", "A=\"$(cd \"$(dirname \"$0\")\" && pwd)\"\ncd $A; B=$A$A\n${P:-python} -m pkg; npm ci")
 	f.Add("go run fuzzed.go", `import "a.example/m/internal/x"`)
 	f.Fuzz(func(t *testing.T, line, script string) {
 		// These would lead out of the checkout, and through the machine's own folders.
