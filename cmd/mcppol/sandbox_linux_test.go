@@ -360,7 +360,7 @@ func TestTheSandboxShowsAServerOnlyItsOwnCredentials(t *testing.T) {
 	const key = "kq83nf0sLa72mxPw91bd"
 	user := &sandbox{TB: t, dir: home}
 	user.write(".npmrc", "\ufeff@corp:registry=https://me:"+key+"@npm.corp.example/\n//npm.corp.example/:_authToken="+key)
-	user.write(".config/uv/uv.toml", "[[index]]\nurl = 'https://pypi.corp.example/"+key+"/simple'")
+	user.write(".config/uv/uv.toml", "\ufeff[[index]]\r\nurl = 'https://pypi.corp.example/"+key+"/simple'")
 	for name, text := range map[string]string{"secrets/mcp": "A=", ".env_prod": "A=", ".dev.vars": "A=", ".yarnrc.yml": "npmAuthToken: ", ".claude/settings.local.json": ""} {
 		s.write(name, text+key)
 	}

@@ -205,12 +205,15 @@ func FuzzRewrite(f *testing.F) {
 		line, _ := launch(f, test[0])
 		f.Add(strings.Join(line, "\x00"))
 	}
+	f.Add("uvx\x00-wpad\x00 ")
 	f.Fuzz(func(t *testing.T, text string) {
 		line := strings.Split(text, "\x00")
 		before := Find(line, nil)
-		after := Find(Rewrite(line, slices.Repeat([]Start{{Program: []string{"true"}}}, len(before))), nil)
-		if slices.ContainsFunc(after, func(fetch Fetch) bool { return fetch.Unparsed == "" }) {
-			t.Errorf("%q fetches %s, and once rewritten %s", line, describe(before), describe(after))
+		for _, call := range Calls(Rewrite(line, slices.Repeat([]Start{{Program: []string{"true"}}}, len(before))), nil) {
+			// A call is not resolved at all if any of its packages is in doubt.
+			if !slices.ContainsFunc(call, func(fetch Fetch) bool { return fetch.Unparsed != "" }) {
+				t.Errorf("%q fetches %s, and once rewritten %s", line, describe(before), describe(call))
+			}
 		}
 	})
 }
