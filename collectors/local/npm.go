@@ -62,7 +62,7 @@ func (f *Finder) addScriptsCalled(script, manifest string, p place) {
 	}
 }
 
-var settingWithCode = lazy.Regexp(`(?m)^[ \t]*(node-options|script-shell)[ \t]*=(.*)`)
+var settingWithCode = lazy.Regexp(`(?mi)^[ \t]*(node[-_]options|script-shell)[ \t]*=(.*)`)
 
 // addCodeOfSettings adds those of a project's .npmrc that run something with each script. The rest of it may hold a token.
 func (f *Finder) addCodeOfSettings(project string, p place) {
@@ -74,7 +74,7 @@ func (f *Finder) addCodeOfSettings(project string, p place) {
 	for _, setting := range settingWithCode().FindAllStringSubmatch(read(filepath.Join(folder, ".npmrc")), -1) {
 		value := strings.Trim(setting[2], " \t\r\"'")
 		f.Scripts[Found{Path: filepath.Join(folder, ".npmrc#"+setting[1]), IsFixed: p.isFixed}] = value
-		if setting[1] == "script-shell" {
+		if strings.EqualFold(setting[1], "script-shell") {
 			f.addProgram(value, p)
 		} else {
 			f.addPreloads(value, p)
