@@ -496,6 +496,8 @@ func BenchmarkWarmEval(b *testing.B) {
 		u := withRunner(b, "npx")
 		u.useRegistry(registry)
 		u.sh("rm mcppol.json")
+		// In the home folder, the file would be the user's own.
+		u.sandbox = u.in("project")
 		entries, lines := map[string]any{}, map[string][][]string{}
 		for _, server := range realServers {
 			name := "@modelcontextprotocol/server-" + server[0]
