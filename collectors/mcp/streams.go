@@ -152,7 +152,8 @@ func (t *overHTTP) openOldStream(asking context.Context, s *Session) error {
 		switch {
 		case isNamed:
 			s.End()
-			t.conn.failAll(s, cmp.Or(err, error(silence{errors.New("the server closed its event stream")})))
+			// The end of the connection closes the stream too, and then has the better reason.
+			t.conn.failAll(s, cmp.Or(err, t.conn.Err(), error(silence{errors.New("the server closed its event stream")})))
 		case isRefusal && refused.wantsCredentials() || web.IsFatal(err):
 			outcome <- err
 		default:
