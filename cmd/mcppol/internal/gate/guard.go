@@ -211,6 +211,7 @@ func (g *Guard) Terms(ctx context.Context) *Terms {
 	if !g.watch.isDue(now, g.terms.fault != nil) {
 		return g.terms
 	}
+	before := newWatch(g.watch.paths, now, now)
 	run, server, err := g.open(ctx)
 	// A checkout takes each file away before it writes it anew. Whoever waits for the terms meanwhile is only delayed.
 	isBroken := func() bool { return err != nil || run.lock.Approved(g.name).State != schemas.Read }
@@ -220,13 +221,13 @@ func (g *Guard) Terms(ctx context.Context) *Terms {
 		run, server, err = g.open(ctx)
 	}
 	if err != nil {
-		g.watch = newWatch(g.watch.paths, now, g.request.now())
+		g.watch = before.next(g.watch.paths, now, g.request.now())
 		if g.terms.fault == nil || g.terms.fault.Error() != err.Error() {
 			g.terms = &Terms{run: g.terms.run, declared: g.terms.declared, fault: err}
 		}
 		return g.terms
 	}
-	g.watch = newWatch(run.watched(server), now, g.request.now())
+	g.watch = before.next(run.watched(server), now, g.request.now())
 	g.terms = &Terms{run: run, declared: server.Declared, fault: g.outgrown(server)}
 	return g.terms
 }

@@ -51,9 +51,17 @@ func (w *watch) isDue(now time.Time, broken bool) bool {
 	w.looked = now
 	const day = 24 * time.Hour
 	isNewDay := !now.Truncate(day).Equal(w.opened.Truncate(day))
-	if w.unsure || isNewDay || broken && now.Sub(w.opened) > mendInterval {
-		return true
-	}
+	return w.unsure || isNewDay || broken && now.Sub(w.opened) > mendInterval || w.hasChanged()
+}
+
+// next returns the watch for a run that was opened after this one was set. A file that has changed meanwhile may have been read as it was before.
+func (w *watch) next(paths []string, opened, now time.Time) watch {
+	next := newWatch(paths, opened, now)
+	next.unsure = next.unsure || w.hasChanged()
+	return next
+}
+
+func (w *watch) hasChanged() bool {
 	for i, path := range w.paths {
 		state, _ := os.Stat(path) // A file that is gone has changed.
 		if !sameState(w.states[i], state) {

@@ -34,3 +34,21 @@ func TestAWatchIsDueOnANewDayOrAfterAWrite(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAFileThatGoesWhileARunIsOpenedHasItOpenedAgain(t *testing.T) {
+	paths := []string{filepath.Join(t.TempDir(), "lock")}
+	if err := os.WriteFile(paths[0], nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	now := time.Now().Add(time.Hour)
+	before := newWatch(paths, now, now)
+	if before.next(paths, now, now).unsure {
+		t.Error("nothing has changed")
+	}
+	if err := os.Remove(paths[0]); err != nil {
+		t.Fatal(err)
+	}
+	if after := before.next(paths, now, now); !after.isDue(now.Add(lookInterval), false) {
+		t.Error("its removal was missed")
+	}
+}
