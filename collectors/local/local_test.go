@@ -131,6 +131,7 @@ func TestWhatALaunchNames(t *testing.T) {
 		"cd app && python scripts/a.py":                            "app/base.txt app/lib/far.py app/one.py app/requirements.txt app/scripts/a.py app/space/x app/space/y app/up.py",
 		"cd app && tsx scripts/a.ts":                               "app/lib/j.js app/lib/own.js app/plugins app/scripts/a.ts app/src/db.ts",
 		"cd rc && npm run mcp":                                     "rc/.npmrc#node-options rc/bin/hook.js rc/package.json#mcp",
+		"cd rc && yarn mcp install":                                "rc/.npmrc#node-options rc/bin/hook.js rc/package.json#mcp",
 		"cd rc && npm install":                                     "floating rc/.npmrc#node-options rc/bin/built.js rc/bin/hook.js rc/package.json rc/package.json#postinstall",
 		"node loose/index.js":                                      "loose loose/index.js loose/node_modules/a loose/node_modules/b",
 	} {

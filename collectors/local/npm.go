@@ -22,15 +22,13 @@ func (f *Finder) addPackageScript(manager string, args []string, p place) bool {
 		return false
 	}
 	f.addCodeOfSettings(folder, p)
-	if verb := slices.IndexFunc(args, func(arg string) bool { return slices.Contains([]string{"install", "i", "ci"}, arg) }); verb >= 0 && !slices.Contains(args[:verb], "run") {
-		// It brings the lock file up to date with the manifest, and runs the project's own hooks.
-		f.add(manifest, p)
-		if !f.addLockFiles(javaScript.lockFiles, folder, p) {
-			f.Floating = append(f.Floating, manager+" "+args[verb]+" chooses dependencies as it starts; commit a lock file")
+	// After a script's name, such a word is that script's own argument.
+	verb := slices.IndexFunc(args, func(arg string) bool { return slices.Contains([]string{"install", "i", "ci"}, arg) })
+	if verb >= 0 && (i < 0 || verb <= i) && !slices.Contains(args[:verb], "run") {
+		f.addInstall(manager+" "+args[verb], manifest, p)
+		if i < 0 {
+			return true
 		}
-		f.addScriptsCalled("install", manifest, p)
-		f.addScriptsCalled("prepare", manifest, p)
-		return true
 	}
 	if slices.ContainsFunc(args, isWorkspaceFlag) {
 		f.Fetching = append(f.Fetching, manager+" runs a script of a workspace; give that folder as its cwd")
@@ -47,6 +45,16 @@ func (f *Finder) addPackageScript(manager string, args []string, p place) bool {
 	f.addScriptsCalled(args[i], manifest, p)
 	f.addLockFiles(javaScript.lockFiles, folder, p)
 	return true
+}
+
+// addInstall adds what a command such as `npm install` goes by. That brings the lock file up to date with the manifest, and runs the project's own hooks.
+func (f *Finder) addInstall(command, manifest string, p place) {
+	f.add(manifest, p)
+	if !f.addLockFiles(javaScript.lockFiles, filepath.Dir(manifest), p) {
+		f.Floating = append(f.Floating, command+" chooses dependencies as it starts; commit a lock file")
+	}
+	f.addScriptsCalled("install", manifest, p)
+	f.addScriptsCalled("prepare", manifest, p)
 }
 
 // addScriptsCalled adds a script of a package.json, and those that run before and after it.
