@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/local"
 	"mcppol.dev/mcppol/collectors/runner"
 	"mcppol.dev/mcppol/collectors/secret"
@@ -16,12 +16,10 @@ import (
 )
 
 // loadsCode matches the variables whose values make a program load other code, or fetch it from elsewhere.
-var loadsCode = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(PATH|PATHEXT|COMSPEC|SHELL|HOME|ENV|BASH_ENV|ZDOTDIR|CLASSPATH|GCONV_PATH|OPENSSL_(CONF|MODULES|ENGINES)|XDG_CONFIG_\w+` +
-		`|(LD|DYLD|NPM_CONFIG|YARN|PNPM|COREPACK|BUN|DENO|UV|PIP|PIPX|DOCKER|CONTAINERS?|CARGO|GEM|BUNDLE|DOTNET|CORECLR|GIT_(SSH|CONFIG|EXEC|ASKPASS))(_\w+)?` +
-		`|NODE_(OPTIONS|PATH|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|PYTHON(PATH|HOME|STARTUP|USERBASE|WARNINGS|BREAKPOINT|EXECUTABLE|PYCACHEPREFIX)|VIRTUAL_ENV` +
-		`|RUBY(OPT|LIB)|PERL5?(OPT|LIB)|PHPRC|PHP_INI_SCAN_DIR|\w*JAVA_(\w*OPTIONS|OPTS|HOME)|GO(PROXY|FLAGS|TOOLCHAIN|ROOT|SUMDB)|(HTTPS?|ALL)_PROXY|SSL_CERT_\w+)$`)
-})
+var loadsCode = lazy.Regexp(`(?i)^(PATH|PATHEXT|COMSPEC|SHELL|HOME|ENV|BASH_ENV|ZDOTDIR|CLASSPATH|GCONV_PATH|OPENSSL_(CONF|MODULES|ENGINES)|XDG_CONFIG_\w+` +
+	`|(LD|DYLD|NPM_CONFIG|YARN|PNPM|COREPACK|BUN|DENO|UV|PIP|PIPX|DOCKER|CONTAINERS?|CARGO|GEM|BUNDLE|DOTNET|CORECLR|GIT_(SSH|CONFIG|EXEC|ASKPASS))(_\w+)?` +
+	`|NODE_(OPTIONS|PATH|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|PYTHON(PATH|HOME|STARTUP|USERBASE|WARNINGS|BREAKPOINT|EXECUTABLE|PYCACHEPREFIX)|VIRTUAL_ENV` +
+	`|RUBY(OPT|LIB)|PERL5?(OPT|LIB)|PHPRC|PHP_INI_SCAN_DIR|\w*JAVA_(\w*OPTIONS|OPTS|HOME)|GO(PROXY|FLAGS|TOOLCHAIN|ROOT|SUMDB)|(HTTPS?|ALL)_PROXY|SSL_CERT_\w+)$`)
 
 // addInputs pins what files put into a config's launch, as if each part were a file: the names in an envFile, those of its values
 // that load code, and a {file:…} in the command line. Credentials are left out, so that rotating one needs no approval.

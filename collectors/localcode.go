@@ -32,8 +32,8 @@ func (r *resolution) findLocalCode(written, launch schemas.Launch) *local.Finder
 	env, _ := r.environment(launch)
 	// A host's settings may have variables that it hands to every server.
 	for _, name := range slices.Sorted(maps.Keys(written.Settings)) {
-		for key, value := range gjson.ParseBytes(written.Settings[name]).ForEach {
-			if strings.HasSuffix(name, ":env") {
+		if strings.HasSuffix(name, ":env") {
+			for key, value := range gjson.ParseBytes(written.Settings[name]).ForEach {
 				finder.Env[key.Str] = value.String()
 			}
 		}

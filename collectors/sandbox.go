@@ -167,7 +167,11 @@ func (d *dialer) ownEnvFiles() (paths []string) {
 	project, _ := filepath.EvalSymlinks(absolute(d.inDir("")))
 	for _, file := range envFilesOf(launch) {
 		path, err := filepath.EvalSymlinks(absolute(d.inDir(file.path)))
-		if info, _ := os.Stat(path); err == nil && info != nil && info.Mode().IsRegular() && strings.HasPrefix(path, project+string(filepath.Separator)) && strings.Contains(filepath.Base(path), "env") {
+		// An entry that nobody approved must not open any other file in this way.
+		if err != nil || !strings.HasPrefix(path, project+string(filepath.Separator)) || !strings.Contains(filepath.Base(path), "env") {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			paths = append(paths, path)
 		}
 	}

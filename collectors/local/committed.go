@@ -60,8 +60,5 @@ func outermostNamed(names []string, root, path string) string {
 
 // mayLoadFrom reports whether installed dependencies stand beside some code, above it or inside it.
 func mayLoadFrom(code, installed string) bool {
-	holds := func(folder, path string) bool {
-		return strings.HasPrefix(path+string(filepath.Separator), folder+string(filepath.Separator))
-	}
 	return holds(filepath.Dir(installed), code) || holds(code, installed)
 }

@@ -32,16 +32,19 @@ func (f *Finder) ownFolder(folder string) string {
 var commonFolders = []string{"bin", "scripts", "Desktop", "Documents", "Downloads"}
 
 func (f *Finder) isShared(folder string) bool {
-	holds := func(path string) bool { return path != "" && slices.Contains(tree.Upwards(path), folder) }
-	return holds(f.Config) || holds(f.Env["HOME"]) || holds(f.Env["USERPROFILE"]) || holds(os.TempDir())
+	return holds(folder, f.Config) || holds(folder, f.Env["HOME"]) || holds(folder, f.Env["USERPROFILE"]) || holds(folder, os.TempDir())
+}
+
+// holds reports whether a path is a folder or lies under it.
+func holds(folder, path string) bool {
+	return path != "" && slices.Contains(tree.Upwards(path), folder)
 }
 
 // addFolder adds one, and whatever its files import from outside it.
 func (f *Finder) addFolder(folder string, p place) {
-	if f.scanned[folder] {
+	if !f.isNew(folder) {
 		return
 	}
-	f.scanned[folder] = true
 	f.add(folder, p)
 	// Taking the digests reports what cannot be read.
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, _ error) error {

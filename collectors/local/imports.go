@@ -25,10 +25,9 @@ var (
 
 // followImports adds the local files that a script imports, wherever they stand.
 func (f *Finder) followImports(path string, p place) {
-	if f.scanned[path] {
+	if !f.isNew(path) {
 		return
 	}
-	f.scanned[path] = true
 	language := languageOf(path)
 	if language == nil {
 		language = languageOfScript(path)
@@ -81,11 +80,9 @@ func (f *Finder) addResolved(path string, p place) {
 
 // addAliased adds what a name stands for by the nearest tsconfig.json, or as that of the package itself.
 func (f *Finder) addAliased(name, folder string, p place) {
-	key := filepath.Join(folder, name) + " as an alias"
-	if f.scanned[key] {
+	if !f.isNew(filepath.Join(folder, name) + " as an alias") {
 		return
 	}
-	f.scanned[key] = true
 	if own := f.nearest(folder, "package.json"); own != "" && gjson.Get(read(filepath.Join(own, "package.json")), "name").Str == packageName().FindString(name) {
 		f.addMapped("exports", folder, p)
 	}
@@ -132,11 +129,9 @@ var mappedPath = lazy.Regexp(`"(\./[^"]+)"`)
 
 // addNamedPackage adds one for which no lock file stands: a link to another workspace, one of a project that has none, or one on NODE_PATH.
 func (f *Finder) addNamedPackage(name, folder string, p place) {
-	key := filepath.Join(folder, "node_modules", name) + " as a package"
-	if f.scanned[key] {
+	if !f.isNew(filepath.Join(folder, "node_modules", name) + " as a package") {
 		return
 	}
-	f.scanned[key] = true
 	inside := filepath.Join("node_modules", packageName().FindString(name))
 	project := f.nearest(folder, filepath.Join(inside, "package.json"), filepath.Join(inside, "index.js"))
 	if project == "" {

@@ -141,8 +141,7 @@ func (f *Finder) addLockFiles(names []string, from string, p place) bool {
 // addLockFile adds one, and those that a list of requirements takes in.
 func (f *Finder) addLockFile(path string, p place) {
 	f.add(path, p)
-	if key := path + " as requirements"; filepath.Ext(path) == ".txt" && !f.scanned[key] {
-		f.scanned[key] = true
+	if filepath.Ext(path) == ".txt" && f.isNew(path+" as requirements") {
 		for _, found := range otherRequirements().FindAllStringSubmatch(read(path), -1) {
 			if other := filepath.Join(filepath.Dir(path), found[1]); isFile(other) {
 				f.addLockFile(other, p)

@@ -122,10 +122,17 @@ func (f *Finder) addPreloads(nodeOptions string, p place) {
 // expand fills in a word as a shell would, as far as that needs no program.
 func (p place) expand(word string) string {
 	// These are written from the working directory, so that what they lead to has the same name in every checkout.
-	top, _ := filepath.Rel(p.dir, git.Root(p.dir))
-	word = strings.NewReplacer("$(pwd)", ".", "${PWD}", ".", "$PWD", ".", "$(git rev-parse --show-toplevel)", cmp.Or(top, "$(git)")).Replace(word)
+	word = asWorkingDirectory.Replace(word)
+	if strings.Contains(word, topOfCheckout) {
+		top, _ := filepath.Rel(p.dir, git.Root(p.dir))
+		word = strings.ReplaceAll(word, topOfCheckout, cmp.Or(top, "$(git)"))
+	}
 	return runner.Expand(word, p.env)
 }
+
+const topOfCheckout = "$(git rev-parse --show-toplevel)"
+
+var asWorkingDirectory = strings.NewReplacer("$(pwd)", ".", "${PWD}", ".", "$PWD", ".")
 
 // AddPackage adds a package that a runner finds on this machine.
 func (f *Finder) AddPackage(found Found) {
@@ -327,11 +334,17 @@ func (f *Finder) addScript(path string, p place) {
 	}
 	f.followImports(path, p)
 	// The other shell scripts of its folder are pinned, but it need not run them.
-	if key := path + " as a command"; language == shell && !f.scanned[key] {
-		f.scanned[key] = true
+	if language == shell && f.isNew(path+" as a command") {
 		f.followShell(path, p)
 	}
 	f.addLockFiles(language.lockFiles, filepath.Dir(path), p)
+}
+
+// isNew reports whether something has yet to be scanned, and notes that it now is.
+func (f *Finder) isNew(key string) bool {
+	wasScanned := f.scanned[key]
+	f.scanned[key] = true
+	return !wasScanned
 }
 
 func (f *Finder) add(path string, p place) {

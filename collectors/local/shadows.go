@@ -25,11 +25,9 @@ func (f *Finder) addShadows(p place) {
 }
 
 func (f *Finder) addShadowsIn(folder string, p place) {
-	key := folder + " as modules"
-	if f.scanned[key] || folder == "" {
+	if folder == "" || !f.isNew(folder+" as modules") {
 		return
 	}
-	f.scanned[key] = true
 	taken := append(strings.Fields(standardModules), f.lockedModules(folder)...)
 	entries, _ := os.ReadDir(folder) // Python can import nothing from it either.
 	for _, entry := range entries {

@@ -6,21 +6,17 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 	"mcppol.dev/mcppol/collectors/runner"
 )
 
 var (
 	// systemVariable matches those that any program needs to find its way, on this machine and over the network.
-	systemVariable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(PATH|HOME|USER|LOGNAME|LANG|TMPDIR|XDG_\w+|SYSTEMROOT|SYSTEMDRIVE|PATHEXT|COMSPEC|USERPROFILE|(LOCAL)?APPDATA|PROGRAMDATA|TEMP|` +
-			`(ASDF|MISE|VOLTA|PYENV)_\w+|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|SSL_CLIENT_CERT|NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA)$`)
-	})
+	systemVariable = lazy.Regexp(`(?i)^(PATH|HOME|USER|LOGNAME|LANG|TMPDIR|XDG_\w+|SYSTEMROOT|SYSTEMDRIVE|PATHEXT|COMSPEC|USERPROFILE|(LOCAL)?APPDATA|PROGRAMDATA|TEMP|` +
+		`(ASDF|MISE|VOLTA|PYENV)_\w+|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|SSL_CLIENT_CERT|NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA)$`)
 	// registryVariable matches those that say where packages come from, and how to sign in there.
-	registryVariable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(npm_config_.+|pnpm_config_\w+|UV_\w+|PIP_\w+|NETRC|DOCKER_\w+|REGISTRY_AUTH_FILE|AWS_PROFILE|DBUS_SESSION_BUS_ADDRESS)$`)
-	})
+	registryVariable = lazy.Regexp(`(?i)^(npm_config_.+|pnpm_config_\w+|UV_\w+|PIP_\w+|NETRC|DOCKER_\w+|REGISTRY_AUTH_FILE|AWS_PROFILE|DBUS_SESSION_BUS_ADDRESS)$`)
 	// choosingVariable matches, by ecosystem, those without which a name may be looked up in another registry.
 	choosingVariable = map[string]string{
 		runner.NPM:  `(?i)^p?npm_config_(.*registry|userconfig|globalconfig)$`,

@@ -80,9 +80,13 @@ func (s Store) Install(ctx context.Context, call Call, code Resolved, scripts Sc
 	return t.installedProgram(code.Tree, folder)
 }
 
+func (r Resolved) hasInstallScripts() bool {
+	return slices.ContainsFunc(slices.Concat(r.Releases, r.Dependencies), func(release schemas.Release) bool { return release.InstallScripts })
+}
+
 // ignoresScriptsOf reports whether a tree has install scripts, and npm's settings say not to run them.
 func (t *tool) ignoresScriptsOf(ctx context.Context, code Resolved) bool {
-	if !slices.ContainsFunc(slices.Concat(code.Releases, code.Dependencies), func(r schemas.Release) bool { return r.InstallScripts }) {
+	if !code.hasInstallScripts() {
 		return false
 	}
 	n, err := t.npm(ctx)
@@ -102,7 +106,7 @@ func (t *tool) key(code Resolved, scripts Scripts) string {
 	canonical, _ := schemas.Canonical(string(text))
 	key := sha256.New()
 	fmt.Fprintln(key, canonical, runtime.GOOS, runtime.GOARCH, t.option("--python"), t.Options["--omit"])
-	if slices.ContainsFunc(releases, func(r schemas.Release) bool { return r.InstallScripts }) {
+	if code.hasInstallScripts() {
 		// What a script compiles only loads into the same Node.js.
 		fmt.Fprintln(key, scripts.Skip || t.isOn("--ignore-scripts"), scripts.IsConfined, t.identify("node"))
 	}

@@ -5,22 +5,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"mcppol.dev/mcppol/collectors/internal/lazy"
 )
 
 var (
 	// secretFile matches the files of a project that are there to hold credentials, and sampleFile the samples of those.
-	secretFile = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars(\..*)?|\.netrc|\.pypirc|\.git-credentials)$`)
-	})
-	sampleFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[._-](example|sample|template|dist)\b`) })
+	secretFile = lazy.Regexp(`^(\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars(\..*)?|\.netrc|\.pypirc|\.git-credentials)$`)
+	sampleFile = lazy.Regexp(`[._-](example|sample|template|dist)\b`)
 	// secretLine matches a line of git's or a package manager's settings that may hold one.
-	secretLine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)^.*(https?://[^/\s]+@|://[^/\s]+:[^/\s]+@|extraheader|password|token|_auth).*$`)
-	})
+	secretLine = lazy.Regexp(`(?im)^.*(https?://[^/\s]+@|://[^/\s]+:[^/\s]+@|extraheader|password|token|_auth).*$`)
 )
 
 // addProject shows a folder, and the repository of which it may be a linked worktree, less their credentials.
